@@ -1,0 +1,1 @@
+"""From a table in the user's columns to arrays in the unit box."""

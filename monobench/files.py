@@ -1,0 +1,45 @@
+"""Writing files so that a crash leaves the old one or the new one, and text stays text."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from monobench.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PARTIAL_SUFFIX = ".partial"
+
+# Spreadsheets run a cell that starts like this, unless it is a plain number such as -1,5.
+_FORMULA = r"^(?:[=@\t\r]|[+-](?:.*[^\d.,eE]|[eE]))"
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def csv_text(frame: "pd.DataFrame") -> str:
+    """CSV in which a leading apostrophe keeps a spreadsheet from running any text as a formula."""
+    safe = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            safe.isetitem(position, _as_text(frame.iloc[:, position]))
+    header = _as_text(frame.columns.to_series()).tolist()
+    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+
+
+def _as_text(column: "pd.Series") -> "pd.Series":
+    text = column.astype("str")
+    return text.mask(text.str.contains(_FORMULA), "'" + text)

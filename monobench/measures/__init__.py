@@ -1,0 +1,1 @@
+"""Scores, violation rates and the sweep audit."""

@@ -1,0 +1,1 @@
+"""The comparison, as statistics, tables and a page. Needs only the records."""

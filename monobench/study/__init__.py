@@ -1,0 +1,1 @@
+"""Planning, tuning, running and recording a benchmark."""

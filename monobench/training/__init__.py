@@ -1,0 +1,1 @@
+"""The penalty, the step and the loop. Imports torch, but not Optuna, MLflow or pandas."""
