@@ -1,0 +1,135 @@
+"""The answer in words: who meets the limit, who scores best, and whether the lead is real."""
+
+from dataclasses import dataclass
+
+from monobench.report.comparison import Comparison, Summary, ranking
+from monobench.report.wording import (
+    METRIC_NAMES,
+    RATE,
+    SCORE_GAPS,
+    SCORES,
+    counted,
+    listed,
+    percent,
+)
+from monobench.study.records import Manifest
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer for one dataset on one device."""
+
+    sentence: str
+    caveats: list[str]
+    best: Summary | None
+    clear_lead: bool
+
+    def __str__(self) -> str:
+        return " ".join([self.sentence, *self.caveats])
+
+
+def limit_rule(manifest: Manifest) -> str:
+    if manifest.max_rho >= 1:
+        return "No violation limit is set, so every method whose seeds all ended well is ranked."
+    return (
+        "A method meets the limit when every seed ended well and was feasible on validation, and "
+        f"its mean rho_random, rho_test and rho_sweep are each at most {percent(manifest.max_rho)}."
+    )
+
+
+def verdicts(comparison: Comparison) -> list[Verdict]:
+    several = len(comparison.by_device) > 1
+    return [
+        _verdict(summaries, f"On {device}: " if several else "")
+        for device, summaries in comparison.by_device.items()
+    ]
+
+
+def _verdict(summaries: list[Summary], prefix: str) -> Verdict:
+    ranked = ranking(summaries)
+    if not ranked:
+        return Verdict(f"{prefix}{_no_winner(summaries)}.", _caveats(summaries), None, False)
+    best = ranked[0]
+    if len(ranked) == 1:
+        sentence, clear = f"{_who_meets(summaries)}, with {_score(best)}", False
+    else:
+        lead, clear = _lead(ranked)
+        sentence = f"{_who_meets(summaries)}; {best.method} scores best ({_score(best)}), {lead}"
+    return Verdict(f"{prefix}{sentence}.", _caveats(summaries), best, clear)
+
+
+def _who_meets(summaries: list[Summary]) -> str:
+    names = [summary.method for summary in summaries if summary.meets_limit]
+    max_rho = summaries[0].manifest.max_rho
+    if max_rho >= 1:
+        only = f" and only {names[0]} is ranked" if len(names) == 1 else ""
+        return f"No violation limit is set{only}"
+    limit = f"the {percent(max_rho)} violation limit"
+    if len(names) == 1:
+        return f"{'Only ' * (len(summaries) > 1)}{names[0]} meets {limit}"
+    if len(names) == len(summaries):
+        return f"{'Both' if len(names) == 2 else f'All {len(names)}'} methods meet {limit}"
+    return f"{len(names)} of {len(summaries)} methods meet {limit} ({listed(names)})"
+
+
+def _lead(ranked: list[Summary]) -> tuple[str, bool]:
+    """The best was picked after the fact, so its lead must hold against every rival."""
+    best, runner_up, *others = ranked
+    gap = best.minus(runner_up, "test_score")
+    if best.error == runner_up.error:
+        return f"level with {runner_up.method}", False
+    if gap is None or gap.margin is None:
+        return f"but too few seeds have run to test its lead over {runner_up.method}", False
+    style = SCORE_GAPS[best.info.metric]
+    size = f"{style.beside(abs(gap.mean), gap.mean)} ± {style.beside(gap.margin, gap.mean)}"
+    lead = f"its lead over {runner_up.method} ({size}{' points' * style.percent})"
+    if not _beats(best, runner_up):
+        return f"but {lead} could be chance", False
+    if close := [rival.method for rival in others if not _beats(best, rival)]:
+        return f"and {lead} holds, but that over {listed(close)} could be chance", False
+    return f"and {lead} is real", True
+
+
+def _beats(best: Summary, rival: Summary) -> bool:
+    gap = best.minus(rival, "test_score")
+    higher_wins = best.info.metric == "accuracy"
+    return gap is not None and gap.significant and (gap.mean > 0) == higher_wins
+
+
+def _no_winner(summaries: list[Summary]) -> str:
+    whole = [summary for summary in summaries if summary.scored and not summary.lost_seeds]
+    if whole:
+        closest = min(whole, key=lambda summary: (summary.worst_rate, summary.error))
+        return (
+            f"No method meets the {percent(closest.manifest.max_rho)} violation limit; "
+            f"{closest.method} violates least on held-out points ({RATE(closest.worst_rate)}; "
+            f"{closest.standing}), with {_score(closest)}"
+        )
+    if any(summary.lost_seeds for summary in summaries):
+        return "No method can be ranked, as none has ended well on every seed"
+    return "There are no results yet"
+
+
+def _score(summary: Summary) -> str:
+    metric = summary.info.metric
+    return f"{METRIC_NAMES[metric]} {SCORES[metric](summary.means['test_score'].mean)}"
+
+
+def _caveats(summaries: list[Summary]) -> list[str]:
+    contradicted = [
+        f"{summary.method} ({RATE(summary.worst_rate)})"
+        for summary in summaries
+        if summary.over_limit and not summary.counts["infeasible"]
+    ]
+    lost = [f"{s.method} ({s.standing})" for s in summaries if s.lost_seeds]
+    pending = sum(summary.counts["not run"] for summary in summaries)
+    caveats = []
+    if contradicted:
+        caveats.append(
+            f"Feasible on validation, but over on held-out points: {listed(contradicted)}."
+        )
+    if lost:
+        caveats.append(f"Not ranked, for losing seeds: {listed(lost)}.")
+    if pending:
+        caveats.append(f"Unfinished: {counted(pending, 'final run')} still to come.")
+    return caveats
