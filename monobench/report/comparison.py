@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from monobench.report.statistics import (
     over_seeds,
     over_seeds_and_rows,
 )
-from monobench.study.records import DatasetInfo, Manifest, Measures, Record
+from monobench.study.records import (
+    Counterexample,
+    DatasetInfo,
+    FeatureAudit,
+    Manifest,
+    Measures,
+    Record,
+)
 from monobench.study.results import CellResult, Results
 
 HELD_OUT_RATES = ("rho_random", "rho_test", "rho_sweep")
@@ -67,6 +75,25 @@ class Summary:
         """Only the measures that apply."""
         samples = {name: list(self.by_seed(name).values()) for name in vars(Measures())}
         return {name: over_seeds(sample) for name, sample in samples.items() if sample}
+
+    @cached_property
+    def features(self) -> list[FeatureAudit]:
+        """Each monotone feature's audit, over all seeds."""
+        return [
+            FeatureAudit(
+                rate=fmean(audit.rate for audit in audits),
+                max_drop=max(audit.max_drop for audit in audits),
+                mean_effect=fmean(audit.mean_effect for audit in audits),
+                response=np.mean([audit.response for audit in audits], axis=0).tolist(),
+            )
+            for audits in zip(*(run.features for run in self.runs), strict=True)
+        ]
+
+    @cached_property
+    def counterexamples(self) -> list[Counterexample]:
+        """From every seed, the worst first."""
+        found = (example for run in self.runs for example in run.counterexamples)
+        return sorted(found, key=lambda example: -example.drop)
 
     @property
     def error(self) -> float:

@@ -24,6 +24,7 @@ from monobench.report.wording import (
     Style,
     p_value,
     scalar,
+    settings,
 )
 
 Tone = Literal["", "strong", "good", "bad", "quiet"]
@@ -106,15 +107,15 @@ def difference_sheet(comparison: Comparison) -> Sheet | None:
 
 def run_sheet(comparison: Comparison) -> Sheet:
     rows = comparison.summaries
-    settings = [summary.result.params or {} for summary in rows]
+    chosen = [summary.result.params or {} for summary in rows]
     others = [
-        ", ".join(f"{k} = {scalar(v, 3)}" for k, v in params.items() if k not in ("gamma", "lr"))
-        for params in settings
+        settings({name: value for name, value in params.items() if name not in ("gamma", "lr")})
+        for params in chosen
     ]
     values = [
         _column("n", rows, lambda summary: len(summary.runs)),
         *(Column(how, [_count(summary.counts[how]) for summary in rows]) for how in rows[0].counts),
-        *(Column(k, [Entry(scalar(p.get(k), 3)) for p in settings]) for k in ("gamma", "lr")),
+        *(Column(k, [Entry(scalar(p.get(k), 3)) for p in chosen]) for k in ("gamma", "lr")),
         _column("parameters", rows, _parameters),
         *(_measure(name, rows) for name in ("seconds", "steps_per_second")),
     ]
@@ -159,7 +160,7 @@ def _entry(value: Estimate | None, style: Style, tone: Tone = "", *, signed: boo
     if value is None:
         return Entry()
     bare = value.margin is None or value.mean == value.margin == 0
-    margin = "" if bare else style.beside(value.margin or 0, value.mean)
+    margin = "" if bare else style.bare(value.margin or 0, value.mean)
     return Entry(style(value.mean, signed=signed), margin, tone)
 
 

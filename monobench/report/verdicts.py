@@ -19,10 +19,10 @@ from monobench.study.records import Manifest
 class Verdict:
     """The answer for one dataset on one device."""
 
+    headline: str
     sentence: str
     caveats: list[str]
     best: Summary | None
-    clear_lead: bool
 
     def __str__(self) -> str:
         return " ".join([self.sentence, *self.caveats])
@@ -38,24 +38,26 @@ def limit_rule(manifest: Manifest) -> str:
 
 
 def verdicts(comparison: Comparison) -> list[Verdict]:
-    several = len(comparison.by_device) > 1
-    return [
-        _verdict(summaries, f"On {device}: " if several else "")
-        for device, summaries in comparison.by_device.items()
-    ]
+    found = []
+    for device, summaries in comparison.by_device.items():
+        ranked = ranking(summaries)
+        headline, sentence = _answer(summaries, ranked)
+        if len(comparison.by_device) > 1:
+            headline, sentence = f"{device}: {headline}", f"On {device}: {sentence}"
+        best = ranked[0] if ranked else None
+        found.append(Verdict(headline, f"{sentence}.", _caveats(summaries), best))
+    return found
 
 
-def _verdict(summaries: list[Summary], prefix: str) -> Verdict:
-    ranked = ranking(summaries)
+def _answer(summaries: list[Summary], ranked: list[Summary]) -> tuple[str, str]:
     if not ranked:
-        return Verdict(f"{prefix}{_no_winner(summaries)}.", _caveats(summaries), None, False)
-    best = ranked[0]
+        return "no winner", _no_winner(summaries)
+    best, opening = ranked[0], _who_meets(summaries)
     if len(ranked) == 1:
-        sentence, clear = f"{_who_meets(summaries)}, with {_score(best)}", False
-    else:
-        lead, clear = _lead(ranked)
-        sentence = f"{_who_meets(summaries)}; {best.method} scores best ({_score(best)}), {lead}"
-    return Verdict(f"{prefix}{sentence}.", _caveats(summaries), best, clear)
+        return f"{best.method}, unopposed", f"{opening}, with {_score(best)}"
+    lead, real = _lead(ranked)
+    headline = f"{best.method}, {'a real lead' if real else 'no clear lead'}"
+    return headline, f"{opening}; {best.method} scores best ({_score(best)}), {lead}"
 
 
 def _who_meets(summaries: list[Summary]) -> str:
@@ -81,7 +83,7 @@ def _lead(ranked: list[Summary]) -> tuple[str, bool]:
     if gap is None or gap.margin is None:
         return f"but too few seeds have run to test its lead over {runner_up.method}", False
     style = SCORE_GAPS[best.info.metric]
-    size = f"{style.beside(abs(gap.mean), gap.mean)} ± {style.beside(gap.margin, gap.mean)}"
+    size = f"{style.bare(abs(gap.mean))} ± {style.bare(gap.margin, gap.mean)}"
     lead = f"its lead over {runner_up.method} ({size}{' points' * style.percent})"
     if not _beats(best, runner_up):
         return f"but {lead} could be chance", False

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from monobench.study.records import Scalar
+from monobench.study.records import Params, Scalar
 
 MISSING = "\N{EN DASH}"
 METRIC_NAMES = {"accuracy": "accuracy", "rmse": "RMSE"}
@@ -19,23 +19,22 @@ class Style:
 
     def __call__(self, value: float, *, signed: bool = False) -> str:
         sign = "+" if signed and value > 0 else ""
-        return sign + self.beside(value, value) + "%" * self.percent
+        return sign + self.bare(value) + "%" * self.percent
 
-    def beside(self, value: float, mean: float) -> str:
-        """`value`, without a unit, to as many decimals as `mean` gets."""
+    def bare(self, value: float, beside: float = 0.0) -> str:
+        """Without a unit. A margin is rounded at the same place as the mean it stands `beside`."""
         if self.percent:
-            value, mean = 100 * value, 100 * mean
+            value, beside = 100 * value, 100 * beside
         if value == 0 or not math.isfinite(value):
-            return f"{abs(value):g}"
-        if not 1e-4 <= abs(value) < 1e9:
+            return f"{value + 0.0:g}"
+        larger = max(abs(value), abs(beside))
+        if not 1e-4 <= larger < 1e9:
             return f"{value:.{self.digits - 1}e}"
-        decimals = self.digits - 1 - _exponent(max(abs(mean), abs(value)), self.digits)
-        return f"{value:.{max(decimals, -_exponent(value, 1), 0)}f}"
-
-
-def _exponent(value: float, digits: int) -> int:
-    """The power of ten of `value` once it is rounded."""
-    return int(f"{value:.{digits - 1}e}".partition("e")[2])
+        power = int(f"{larger:.{self.digits - 1}e}".partition("e")[2])  # once it is rounded
+        decimals = max(self.digits - 1 - power, 0)
+        if round(value, decimals) == 0:
+            return f"<{10**-decimals:.{decimals}f}"
+        return f"{value:.{decimals}f}"
 
 
 RATE = Style(2, percent=True)
@@ -48,6 +47,14 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:g}%"
 
 
+def short(value: float) -> str:
+    """A round number in few characters, for the tick of an axis."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if 10 * size <= abs(value) < 1e12:
+            return f"{value / size:g}{suffix}"
+    return f"{value:g}".replace("e-0", "e-")
+
+
 def scalar(value: Scalar | None, digits: int = 6) -> str:
     """A setting, or a value from the user's table."""
     if value is None:
@@ -55,6 +62,10 @@ def scalar(value: Scalar | None, digits: int = 6) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return str(value)
+
+
+def settings(params: Params) -> str:
+    return ", ".join(f"{name} = {scalar(value, 3)}" for name, value in params.items())
 
 
 def p_value(p: float) -> str:
