@@ -58,8 +58,7 @@ def _chart(title: str, result: CellResult) -> Chart:
     names = list(_ranges(result)) or [_NUMBER]
     across, up = [*names, _LOSS][:2]
     chart = Chart(_axis(across, result), _axis(up, result), title, warning=listed(edges(result)))
-    ended_well = [trial for trial in result.trials.values() if trial.status == "ok"]
-    values = sorted(map(result.rule.record_value, ended_well))
+    values = {number: result.rule.standing(trial)[1] for number, trial in result.trials.items()}
     for number, trial in result.trials.items():
         x, y = (_coordinate(name, number, trial) for name in (across, up))
         # A trial without a loss goes along the top.
@@ -67,7 +66,7 @@ def _chart(title: str, result: CellResult) -> Chart:
         key, shade = _LOST, 0
         if trial.status == "ok":
             key = _INFEASIBLE if trial.feasible is False else _FEASIBLE
-            shade = 3 * values.index(result.rule.record_value(trial)) // len(values)
+            shade = 3 * sum(value < values[number] for value in values.values()) // len(values)
         hint = f"trial {number}: {settings(trial.params)}; {_outcome(trial)}"
         chart.marks.append(replace(key.mark(at, hint), ink=f"{key.ink} shade-{shade}"))
         if trial is result.chosen and trial.status == "ok":
