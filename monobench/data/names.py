@@ -1,0 +1,59 @@
+"""Finding the column that a user means."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+from monobench.errors import InputError, suggest
+
+Label = TypeVar("Label")
+
+
+def fold(text: object) -> str:
+    """The same text for spellings that differ in letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
+class Header:
+    """A table's column names, looked up by exact spelling first and loosely otherwise."""
+
+    def __init__(self, columns: Iterable[object]) -> None:
+        self.names = [str(column).strip() for column in columns]
+        self._alike: dict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(self.names):
+            self._alike[fold(name)].append(position)
+
+    def positions(self, name: object) -> list[int]:
+        """Every column that `name` can mean: at least one."""
+        wanted = str(name).strip()
+        alike = self._alike.get(fold(wanted))
+        if not alike:
+            raise InputError(f"The table has no column {wanted!r}. {suggest(wanted, self.names)}")
+        return [position for position in alike if self.names[position] == wanted] or alike
+
+    def position(self, name: object) -> int:
+        first, *others = self.positions(name)
+        if others:
+            raise InputError(
+                f"Columns {first + 1} and {others[0] + 1} are both named {name!r}. "
+                "Rename one of them."
+            )
+        return first
+
+    def distinct_positions(self, names: Iterable[str]) -> list[int]:
+        """A column for each name, so that a lone `x` cannot stand for both `x` and `X`."""
+        taken: dict[int, str] = {}
+        for name in names:
+            position = self.position(name)
+            if taken.setdefault(position, name) != name:
+                raise InputError(
+                    f"The table needs both a column {taken[position]!r} and a column {name!r}."
+                )
+        return list(taken)
+
+
+def match_column(name: str, columns: Iterable[Label]) -> Label:
+    """The one of `columns` that `name` means, whatever its letter case and stray spaces."""
+    labels = list(columns)
+    return labels[Header(labels).position(name)]

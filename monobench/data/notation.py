@@ -1,0 +1,100 @@
+"""How numbers and dates are written.
+
+Each function takes stripped text and reads every cell by itself, giving NaN or NaT for the cells
+that it cannot read.
+"""
+
+import contextlib
+import re
+import warnings
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+DecimalMark = Literal[".", ","]
+
+_CURRENCY = r"\s*[$€£¥₹]\s*"
+_PLAIN_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+
+_TIME = r"((?:[ T,].*)?)$"
+_DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4})" + _TIME
+_YEAR_FIRST = r"^(\d{4})[./-](\d{1,2})[./-](\d{1,2})" + _TIME
+_BEFORE_SHORT_YEAR = r"^(\d{1,2}[/-]\d{1,2}[/-]|\d\d\.\d\d\.|\d{1,2}[ -][A-Za-z]{3}[ -])"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_NAMED_MONTH = rf"^(?:[A-Za-z]+,? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH}(?: {_DAY})?),?[ -]\d{{4}}{_TIME}"
+
+
+def parse_numbers(text: pd.Series, decimal: DecimalMark | None = None) -> Doubles:
+    """Numbers with signs, currency symbols, percent signs and digit groups.
+
+    Without `decimal` the mark is a point, and 1,234 is not read because it could be either.
+    """
+    if decimal != "," or not text.str.contains(".", regex=False).any():
+        plain = text.str.replace(",", ".", regex=False) if decimal == "," else text
+        with contextlib.suppress(pa.ArrowInvalid):
+            _cast(plain.head(100))  # a failing cast is slow, so let it fail on a few cells
+            return _cast(plain)
+    codes, distinct = pd.factorize(text, use_na_sentinel=False)
+    numbers: Doubles = _parse_decorated(pd.Series(distinct), decimal)[codes]
+    return numbers
+
+
+def _cast(text: pd.Series) -> Doubles:
+    return np.asarray(pc.cast(pa.array(text), pa.float64()), dtype=np.float64)
+
+
+def _parse_decorated(text: pd.Series, decimal: DecimalMark | None) -> Doubles:
+    text = text.str.replace("[\u00a0\u202f\u2009]", " ", regex=True)
+    text = text.str.replace("[\u2212\u2013]", "-", regex=True)
+    text = text.str.replace(rf"^([+(-]?){_CURRENCY}|{_CURRENCY}$", r"\1", regex=True)
+    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # as accountants write a loss
+    is_percent = text.str.endswith("%")
+    text = text.str.replace(r" ?%$", "", regex=True)
+
+    grouping = "[ '\u2019" + {".": ",", ",": ".", None: ""}[decimal] + "]"
+    fraction = re.escape(decimal or ".") + r"\d*"
+    is_grouped = text.str.fullmatch(
+        rf"[+-]?[1-9]\d{{0,2}}(?:{grouping}\d\d)*(?:{grouping}\d{{3}})+(?:{fraction})?"
+    )
+    text = text.mask(is_grouped, text.str.replace(grouping, "", regex=True))
+    if decimal == ",":
+        text = text.mask(text.str.contains(".", regex=False)).str.replace(",", ".", regex=False)
+    numbers = _cast(text.where(text.str.fullmatch(_PLAIN_NUMBER)))
+    return np.where(is_percent, numbers / 100, numbers)
+
+
+def parse_dates(text: pd.Series, day_first: bool | None = None) -> pd.Series:
+    """Dates and times, in UTC where they have a zone.
+
+    Without `day_first`, 01/02/2024 is not read because it could be either.
+    """
+    if day_first is None:
+        one, other = parse_dates(text, True), parse_dates(text, False)
+        return one.fillna(other).mask(one.notna() & other.notna() & (one != other))
+    codes, distinct = pd.factorize(text, use_na_sentinel=False)
+    spelt = pd.Series(distinct)
+    # Two-digit years run from 1969 to 2068, as in POSIX.
+    spelt = spelt.str.replace(_BEFORE_SHORT_YEAR + r"(69|[7-9]\d)( |$)", r"\1~19\2\3", regex=True)
+    spelt = spelt.str.replace(_BEFORE_SHORT_YEAR + r"(\d\d)( |$)", r"\1~20\2\3", regex=True)
+    spelt = spelt.str.replace("~", "", regex=False)
+    iso_order = r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4"
+    spelt = spelt.str.replace(_DAY_AND_MONTH, iso_order, regex=True)
+    spelt = spelt.str.replace(_YEAR_FIRST, r"\1-\2-\3\4", regex=True)
+
+    is_iso = spelt.str.match(r"\d{4}-(?:0?[1-9]|1[0-2])-\d|\d{4}-(?:0[1-9]|1[0-2])$")
+    dates = _to_datetime(spelt.where(is_iso), "ISO8601")
+    is_wordy = dates.isna() & (is_iso | spelt.str.match(_NAMED_MONTH))
+    dates = dates.fillna(_to_datetime(spelt.where(is_wordy), "mixed"))
+    return dates.take(codes).set_axis(text.index)
+
+
+def _to_datetime(text: pd.Series, style: str) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        dates = pd.to_datetime(text, format=style, errors="coerce", utc=True)
+    return dates.dt.tz_localize(None).dt.as_unit("ms")

@@ -1,0 +1,103 @@
+"""From a dataset plugin's table to the arrays that runs train on."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from monobench.data import cells
+from monobench.data.arrays import Arrays, Rows
+from monobench.data.encoding import Encoding
+from monobench.data.features import Scalar, Scaled, fit_feature
+from monobench.data.roles import assign_roles
+from monobench.data.splitting import split_rows
+from monobench.data.table import Table
+from monobench.data.target import read_target
+from monobench.errors import InputError
+
+MAX_FEATURES = 10_000
+MAX_CELLS = 1_000_000_000  # 4 GB of float32
+
+
+@dataclass(frozen=True)
+class Prepared:
+    arrays: Arrays
+    encoding: Encoding
+    test_rows: pd.DataFrame  # the raw inputs of `arrays.test`, row for row
+    n_dropped: int  # rows without a target
+    fingerprint: str
+    sweep_values: list[list[Scalar]]  # the raw value of each point in `arrays.grids`
+
+
+def prepare(table: Table) -> Prepared:
+    """Check, split and encode a table, learning the encoding from its training rows alone."""
+    _check_size(len(table.frame), table.frame.shape[1] - len(table.ignore) - 2)
+    roles = assign_roles(table)
+    target = read_target(roles.target, table.positive)
+    (kept,) = np.nonzero(~np.isnan(target.values))
+    parts = split_rows(
+        table.split,
+        None if roles.split is None else roles.split.iloc[kept],
+        np.zeros(len(kept)) if target.positive is None else target.values[kept],
+    )
+    train, validation, test = kept[parts.train], kept[parts.validation], kept[parts.test]
+
+    training = roles.inputs.iloc[train]
+    encoding = Encoding(
+        features=tuple(
+            fit_feature(column, roles.directions.get(name), roles.levels.get(name, ()))
+            for name, column in training.items()
+        ),
+        target=target.name,
+        positive=target.positive,
+        outcome=target.fit_outcome(train, standardize=table.standardize_target),
+    )
+    _check_size(len(kept), encoding.n_features)
+    sweeps = [
+        feature.sweep(training[feature.name])
+        for feature in encoding.features
+        if isinstance(feature, Scaled) and feature.direction
+    ]
+    with np.errstate(over="ignore"):
+        y = ((target.values - encoding.outcome.offset) / encoding.outcome.scale).astype(np.float32)
+    cells.refuse(roles.target, np.isinf(y), "is too far outside the range of the training rows.")
+
+    test_rows = roles.inputs.iloc[test]
+    arrays = Arrays(
+        train=Rows(encoding.transform(training), y[train]),
+        validation=Rows(encoding.transform(roles.inputs.iloc[validation]), y[validation]),
+        test=Rows(encoding.transform(test_rows), y[test]),
+        n_monotone=len(sweeps),
+        outcome=encoding.outcome,
+        grids=tuple(grid for grid, _ in sweeps),
+        test_blocks=parts.test_blocks,
+    )
+    return Prepared(
+        arrays=arrays,
+        encoding=encoding,
+        test_rows=test_rows,
+        n_dropped=len(table.frame) - len(kept),
+        fingerprint=_fingerprint(arrays, encoding),
+        sweep_values=[values for _, values in sweeps],
+    )
+
+
+def _check_size(n_rows: int, n_features: int) -> None:
+    if n_features > MAX_FEATURES or n_rows * n_features > MAX_CELLS:
+        raise InputError(
+            f"The table is too large: it would encode to {n_rows:,} rows of at least "
+            f"{n_features:,} inputs, and the limits are {MAX_FEATURES:,} inputs and {MAX_CELLS:,} "
+            "cells. Each category is an input: list columns with many under `ignore`."
+        )
+
+
+def _fingerprint(arrays: Arrays, encoding: Encoding) -> str:
+    digest = hashlib.sha256(json.dumps(encoding.to_json()).encode())
+    parts = (arrays.train, arrays.validation, arrays.test)
+    inputs, targets = [rows.x for rows in parts], [rows.y for rows in parts]
+    for array in (*inputs, *targets, *arrays.grids, arrays.test_blocks):
+        digest.update(repr(array.shape).encode())
+        digest.update(array.data)
+    return digest.hexdigest()[:24]

@@ -1,0 +1,26 @@
+"""The fixed splits of the paper's datasets."""
+
+import random
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from monobench import Split
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FIXED_SPLIT = Split(column="part")
+
+
+def with_parts(frame: "pd.DataFrame", train: int, validation: int, test: int) -> "pd.DataFrame":
+    """The rows in their order, with the column that `FIXED_SPLIT` reads."""
+    parts = np.repeat(["train", "validation", "test"], [train, validation, test])
+    return frame.assign(part=parts)
+
+
+def shuffled(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The rows in the order that the paper's loan and blog splits were cut from."""
+    order = list(range(len(frame)))
+    random.Random(10).shuffle(order)
+    return frame.iloc[order]
