@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from monobench.data.names import fold
+from monobench.data.names import fold, tidy
 from monobench.data.notation import Doubles, parse_dates, parse_numbers
 from monobench.errors import InputError
 
@@ -46,13 +46,18 @@ def is_gap(text: pd.Series) -> Mask:
     return np.asarray(text.isna() | text.str.lower().isin(GAP_WORDS))
 
 
-def is_mostly(readable: Mask, text: pd.Series) -> bool:
+def _is_mostly(readable: Mask, text: pd.Series) -> bool:
     """Whether most filled cells are `readable`, or most distinct ones, so the rest are strays."""
+    if not readable.any():
+        return False
     strays = text[~readable]
     strays = strays[~is_gap(strays)]
-    if not readable.any() or readable.sum() > len(strays):
-        return bool(readable.any())
-    return bool(text[readable].nunique() > strays.nunique())
+    return bool(readable.sum() > len(strays) or text[readable].nunique() > strays.nunique())
+
+
+def are_whole(numbers: Doubles) -> bool:
+    """Whether all are integers that a float holds exactly."""
+    return bool(((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)).all())
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -62,15 +67,13 @@ def kind_of(column: pd.Series) -> Kind:
     if column.dtype.kind in _DTYPE_KINDS:
         return _DTYPE_KINDS[column.dtype.kind]
     text = to_text(column)
-    if is_mostly(np.asarray(text.str.lower().isin(_TRUTH)), text):
-        return "boolean"
-    if is_mostly(~np.isnan(parse_numbers(text, ".")) | ~np.isnan(parse_numbers(text, ",")), text):
+    numbers = ~np.isnan(parse_numbers(text, "."))
+    if _is_mostly(numbers, text) or _is_mostly(numbers | ~np.isnan(parse_numbers(text, ",")), text):
         return "number"
-    if is_mostly(
-        np.asarray(parse_dates(text, True).fillna(parse_dates(text, False)).notna()), text
-    ):
-        return "date"
-    return "category"
+    if _is_mostly(np.asarray(text.str.lower().isin(_TRUTH)), text):
+        return "boolean"
+    dates = parse_dates(text, True).fillna(parse_dates(text, False))
+    return "date" if _is_mostly(np.asarray(dates.notna()), text) else "category"
 
 
 def to_numbers(column: pd.Series, advice: str = "") -> Doubles:
@@ -106,7 +109,7 @@ def to_labels(column: pd.Series) -> tuple[Indices, list[str]]:
     if column.dtype == object:
         column = to_text(column)  # its cells may be unhashable, or equal as 1 and True are
     rows, values = pd.factorize(column, use_na_sentinel=False)
-    merged, labels = pd.factorize(to_text(pd.Series(values)).fillna(""))
+    merged, labels = pd.factorize(to_text(pd.Series(values)).fillna("").map(tidy))
     return merged[rows], labels.tolist()
 
 
@@ -116,7 +119,7 @@ def find_levels(column: pd.Series, levels: Sequence[object]) -> Indices:
     A label that is no level as it is spelt may still match one level loosely: in another letter
     case, as the same number, or as another word for a gap.
     """
-    exact = {str(level).strip(): index for index, level in enumerate(levels)}
+    exact = {tidy(level): index for index, level in enumerate(levels)}
     keys = [_loose(level) for level in levels]
     uses = Counter(keys)
     loose = {key: index for index, key in enumerate(keys) if uses[key] == 1}

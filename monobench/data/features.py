@@ -9,6 +9,7 @@ import pandas as pd
 
 from monobench.data import cells
 from monobench.data.arrays import Floats
+from monobench.data.names import tidy
 from monobench.data.notation import Doubles
 from monobench.errors import InputError
 
@@ -142,7 +143,7 @@ def _fit_categories(column: pd.Series, direction: Direction | None) -> OneHot:
 
 def _plain_levels(name: str, levels: Sequence[Any]) -> list[Scalar]:
     values = [level.item() if isinstance(level, np.generic) else level for level in levels]
-    if len({str(value).strip() for value in values}) < len(values):
+    if len({tidy(value) for value in values}) < len(values):
         raise InputError(f"`ordinal` lists a level of column {name!r} twice: {values}.")
     return [value if isinstance(value, Scalar) else str(value) for value in values]
 
@@ -183,7 +184,7 @@ def _to_raw(values: Doubles, kind: OrderedKind, levels: Sequence[Scalar]) -> lis
         return [str(date) for date in np.datetime_as_string(values.astype("M8[ms]"), unit)]
     if kind == "boolean" and np.isin(values, (0, 1)).all():
         return [bool(value) for value in values]
-    is_whole = _all_multiples(values, 1) and np.abs(values).max() < 2**53
+    is_whole = cells.are_whole(values)
     return [int(value) if is_whole else float(value) for value in values]
 
 

@@ -10,9 +10,13 @@ from monobench.errors import InputError, suggest
 Label = TypeVar("Label")
 
 
+def tidy(text: object) -> str:
+    """One text for spellings that look alike: those that differ in spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split())
+
+
 def fold(text: object) -> str:
-    """The same text for spellings that differ in letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+    return tidy(text).casefold()
 
 
 class Header:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from monobench.data import cells
 from monobench.data.arrays import Arrays, Rows
@@ -95,9 +96,10 @@ def _check_size(n_rows: int, n_features: int) -> None:
 
 def _fingerprint(arrays: Arrays, encoding: Encoding) -> str:
     digest = hashlib.sha256(json.dumps(encoding.to_json()).encode())
-    parts = (arrays.train, arrays.validation, arrays.test)
-    inputs, targets = [rows.x for rows in parts], [rows.y for rows in parts]
-    for array in (*inputs, *targets, *arrays.grids, arrays.test_blocks):
+    contents: list[NDArray[np.generic]] = [*arrays.grids, arrays.test_blocks]
+    for rows in (arrays.train, arrays.validation, arrays.test):
+        contents += [rows.x, rows.y]
+    for array in contents:
         digest.update(repr(array.shape).encode())
         digest.update(array.data)
     return digest.hexdigest()[:24]

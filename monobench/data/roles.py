@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from monobench.data.cells import to_text
 from monobench.data.features import Direction
 from monobench.data.names import Header
 from monobench.data.table import Table
 from monobench.errors import InputError
+
+_ORDINAL, _CATEGORICAL = "an ordinal input", "a categorical input"
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,17 @@ def assign_roles(table: Table) -> Roles:
             claim(position, "ignored")
     levels = {header.position(name): list(values) for name, values in table.ordinal.items()}
     for position in levels.keys() - directions.keys():
-        claim(position, "an ordinal input")
+        claim(position, _ORDINAL)
+    for name in _names(table.categorical):
+        position = claim(header.position(name), _CATEGORICAL)
+        frame.isetitem(position, to_text(frame.iloc[:, position]).astype("category"))
     if not directions:
         raise InputError(
             "No column is monotone. Name at least one as `increasing` or `decreasing`."
         )
 
-    free = [p for p in range(len(header.names)) if p not in roles or p in levels]
-    inputs = sorted(directions) + [position for position in free if position not in directions]
+    free = [p for p in range(len(header.names)) if roles.get(p) in (None, _ORDINAL, _CATEGORICAL)]
+    inputs = sorted(directions) + free
     for position in inputs:
         if not header.names[position]:
             raise InputError(f'Column {position + 1} has no name. Name it, or add "" to `ignore`.')

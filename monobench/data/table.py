@@ -39,3 +39,4 @@ class Table:
     standardize_target: bool = True  # off, gamma weighs the penalty against the raw squared error
     source: str = ""
     licence: str = ""
+    categorical: Sequence[str] = ()  # numbers that are only codes, such as postcodes

@@ -11,11 +11,13 @@ from monobench_plugins.datasets.compas import compas
 from monobench_plugins.datasets.loan import loan
 from monobench_plugins.datasets.shipped import auto_mpg, concrete, credit
 from monobench_plugins.datasets.synthetic import synthetic
+from monobench_plugins.datasets.table import table
 
 
 @monobench.hookimpl
 def monobench_datasets() -> dict[str, Callable[..., monobench.Table]]:
     return {
+        "table": table,
         "credit": credit,
         "concrete": concrete,
         "auto-mpg": auto_mpg,

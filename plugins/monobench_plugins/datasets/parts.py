@@ -1,4 +1,4 @@
-"""The fixed splits of the paper's datasets."""
+"""The default split, and the fixed ones of the datasets in the paper."""
 
 import random
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from monobench import Split
 if TYPE_CHECKING:
     import pandas as pd
 
+SEEDED_SPLIT = Split()
 FIXED_SPLIT = Split(column="part")
 
 

@@ -4,14 +4,13 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from monobench import Split, Table
+from monobench_plugins.datasets.parts import SEEDED_SPLIT
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SEEDED = Split()
 
-
-def credit(*, split: Split = _SEEDED) -> Table:
+def credit(*, split: Split = SEEDED_SPLIT) -> Table:
     """Whether a loan goes bad: 4,454 applicants, with categories and gaps."""
     return Table(
         _read("credit.csv"),
@@ -26,7 +25,7 @@ def credit(*, split: Split = _SEEDED) -> Table:
     )
 
 
-def concrete(*, split: Split = _SEEDED) -> Table:
+def concrete(*, split: Split = SEEDED_SPLIT) -> Table:
     """The compressive strength of 1,030 concrete samples."""
     return Table(
         _read("concrete.csv"),
@@ -39,12 +38,13 @@ def concrete(*, split: Split = _SEEDED) -> Table:
     )
 
 
-def auto_mpg(*, split: Split = _SEEDED) -> Table:
+def auto_mpg(*, split: Split = SEEDED_SPLIT) -> Table:
     """Miles per gallon of 392 cars."""
     return Table(
-        _read("auto-mpg.csv").astype({"origin": "category"}),  # 1 to 3 are codes for regions
+        _read("auto-mpg.csv"),
         target="mpg",
         decreasing=["displacement", "horsepower", "weight"],
+        categorical=["origin"],  # 1 to 3 are codes for regions
         split=split,
         source="StatLib, Carnegie Mellon University; Auto in the R package ISLR",
         licence="GPL-2",

@@ -1,0 +1,84 @@
+"""Reading a user's table from a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from monobench.data import workbook
+from monobench.data.conversion import convert_columns
+from monobench.data.delimited import read_delimited
+from monobench.data.names import Header
+from monobench.data.notation import DecimalMark
+from monobench.errors import InputError
+
+
+def read_table(
+    path: str | Path,
+    expect: Sequence[str] = (),
+    *,
+    as_text: bool | Sequence[str] = False,
+    numeric: Sequence[str] = (),
+    decimal: DecimalMark | None = None,
+    day_first: bool | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """A CSV, TSV, Parquet or Excel table, indexed by the row numbers that a spreadsheet shows.
+
+    `expect` names columns that must be there, and so tells the header row, separator and sheet.
+    Text becomes numbers and dates where it can, except in the `as_text` columns, which stay as the
+    file has them. `as_text=True` means all columns but the `numeric` ones.
+    `decimal` and `day_first` settle files in which 1.234 or 01/02/2024 can be read in two ways.
+    """
+    path = Path(path)
+    try:
+        frame, separator = _read_cells(path, expect, sheet, encoding)
+        header = Header(frame.columns)
+        for name in expect:
+            header.position(name)
+        if as_text is True:
+            converted = _positions(header, numeric)
+        else:
+            converted = set(range(frame.shape[1])) - _positions(header, as_text or ())
+        convert_columns(
+            frame,
+            sorted(converted),
+            decimal=decimal,
+            day_first=day_first,
+            prefers_point=separator != ";",  # semicolons suggest that the comma is taken
+        )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return frame
+
+
+def _positions(header: Header, names: Sequence[str]) -> set[int]:
+    return {position for name in names for position in header.positions(name)}
+
+
+def _read_cells(
+    path: Path, expect: Sequence[str], sheet: str | None, encoding: str | None
+) -> tuple[pd.DataFrame, str | None]:
+    suffix = path.suffix.lower()
+    if suffix in workbook.SUFFIXES:
+        return workbook.read_workbook(path, expect, sheet), None
+    if sheet is not None:
+        raise InputError("`sheet` is only for workbooks.")
+    if suffix in (".parquet", ".pq"):
+        return _read_parquet(path), None
+    return read_delimited(path, expect, encoding)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        # Nullable types, so that a gap does not turn long whole numbers into floats.
+        frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
+    except pa.ArrowException as error:
+        raise InputError(f"This is not a Parquet file that can be read ({error}).") from None
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
