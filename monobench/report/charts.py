@@ -91,11 +91,12 @@ class Chart:
         """Each name goes as level with its mark as it can be, a line or more from the next."""
         line = 100 / self.lines_high
         named = sorted(zip(names, self.marks, strict=True), key=lambda pair: pair[1].at[::-1])
-        floor = 0.0
-        for number, (name, mark) in enumerate(named):
-            ceiling = 100 - line * (len(named) - number - 0.5)
-            self.callouts.append(Callout(name, mark, min(max(mark.at[1], floor), ceiling)))
-            floor = self.callouts[-1].height + line
+        # With a line taken off for each name below, the heights need only be in order.
+        wanted = [mark.at[1] - line * below for below, (_, mark) in enumerate(named)]
+        for below, (name, mark) in enumerate(named):
+            pushed_apart = (max(wanted[: below + 1]) + min(wanted[below:])) / 2
+            inside = min(max(pushed_apart, line / 2), 100 - line * (len(named) - 0.5))
+            self.callouts.append(Callout(name, mark, inside + line * below))
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,8 @@ def log_axis(
     ticks = [10.0**power for power in reversed(decades[:: math.ceil(len(decades) / most)])]
     placed = [(place(tick), label(tick)) for tick in ticks]
     if has_zero:
-        return Axis(title, place, [(_START, "0"), *placed], gap=(_START + start) / 2)
+        clear_of_zero = [tick for tick in placed if tick[0] > _AFTER_ZERO + 10]
+        return Axis(title, place, [(_START, "0"), *clear_of_zero], gap=(_START + start) / 2)
     return Axis(title, place, placed)
 
 

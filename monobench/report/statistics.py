@@ -65,7 +65,8 @@ def over_seeds_and_rows(by_seed: Floats, by_block: Floats) -> Estimate:
     satterthwaite = 1 / (
         (from_seeds / variance) ** 2 / (seeds - 1) + (from_rows / variance) ** 2 / (blocks - 1)
     )
-    return _student(float(by_seed.mean()), seeds, variance, max(satterthwaite, seeds - 1))
+    df = max(satterthwaite, min(seeds, blocks) - 1)
+    return _student(float(by_seed.mean()), seeds, variance, df)
 
 
 def block_effects(sums: Floats, sizes: Sequence[int], *, root: bool) -> Floats:

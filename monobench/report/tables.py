@@ -85,6 +85,8 @@ def _bands(sheet: Sheet, console: Console) -> Iterator[Sheet]:
     room = console.width - min(labels, console.width // 2) + _GAP
     band: list[Column] = []
     for column in sheet.values:
+        if all(entry == Entry() for entry in column.entries):
+            continue
         if band and sum(_width(each, console) + _GAP for each in (*band, column)) > room:
             yield replace(sheet, values=band)
             band = []

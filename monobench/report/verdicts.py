@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from monobench.report.comparison import Comparison, Summary, ranking
 from monobench.report.wording import (
+    FINE_RATE,
     METRIC_NAMES,
-    RATE,
     SCORE_GAPS,
     SCORES,
     counted,
@@ -42,6 +42,8 @@ def verdicts(comparison: Comparison) -> list[Verdict]:
     for device, summaries in comparison.by_device.items():
         ranked = ranking(summaries)
         headline, sentence = _answer(summaries, ranked)
+        if any(summary.counts["not run"] for summary in summaries):
+            headline += " so far"
         if len(comparison.by_device) > 1:
             headline, sentence = f"{device}: {headline}", f"On {device}: {sentence}"
         best = ranked[0] if ranked else None
@@ -104,8 +106,8 @@ def _no_winner(summaries: list[Summary]) -> str:
         closest = min(whole, key=lambda summary: (summary.worst_rate, summary.error))
         return (
             f"No method meets the {percent(closest.manifest.max_rho)} violation limit; "
-            f"{closest.method} violates least on held-out points ({RATE(closest.worst_rate)}; "
-            f"{closest.standing}), with {_score(closest)}"
+            f"{closest.method} ({closest.standing}) violates least, on "
+            f"{FINE_RATE(closest.worst_rate)} of held-out points, with {_score(closest)}"
         )
     if any(summary.lost_seeds for summary in summaries):
         return "No method can be ranked, as none has ended well on every seed"
@@ -119,7 +121,7 @@ def _score(summary: Summary) -> str:
 
 def _caveats(summaries: list[Summary]) -> list[str]:
     contradicted = [
-        f"{summary.method} ({RATE(summary.worst_rate)})"
+        f"{summary.method} ({FINE_RATE(summary.worst_rate)})"
         for summary in summaries
         if summary.over_limit and not summary.counts["infeasible"]
     ]

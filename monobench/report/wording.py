@@ -32,15 +32,14 @@ class Style:
             return f"{value:.{self.digits - 1}e}"
         power = int(f"{larger:.{self.digits - 1}e}".partition("e")[2])  # once it is rounded
         decimals = max(self.digits - 1 - power, 0)
-        if round(value, decimals) == 0:
-            return f"<{10**-decimals:.{decimals}f}"
-        return f"{value:.{decimals}f}"
+        return f"{math.copysign(max(abs(value), 10**-decimals), value):.{decimals}f}"
 
 
 RATE = Style(2, percent=True)
+FINE_RATE = Style(3, percent=True)  # for a rate that may be only just over the limit
 AMOUNT = Style(3)
 SCORES = {"accuracy": Style(4, percent=True), "rmse": Style(4)}
-SCORE_GAPS = {"accuracy": Style(2, percent=True), "rmse": AMOUNT}
+SCORE_GAPS = {"accuracy": Style(2, percent=True), "rmse": Style(2)}
 
 
 def percent(fraction: float) -> str:

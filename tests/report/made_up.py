@@ -80,8 +80,8 @@ def made_up(
     return collect(manifest, records.get)
 
 
-def leaderboard() -> Results:
-    """6 datasets x 19 methods with 20 monotone features: 2,508 records."""
+def leaderboard(datasets: int = 6) -> Results:
+    """19 methods and 20 monotone features: 418 records for each dataset."""
     rng = np.random.default_rng(1)
     methods = [
         Method(f"method-{number}", error=rng.uniform(0.2, 0.23), rho=rho, fates=fates)
@@ -91,7 +91,7 @@ def leaderboard() -> Results:
     ]
     return made_up(
         methods,
-        datasets=[f"dataset-{number}" for number in range(6)],
+        datasets=[f"dataset-{number}" for number in range(datasets)],
         features=[f"feature_{number}" for number in range(20)],
         seeds=10,
         trials=12,
@@ -183,7 +183,7 @@ def _final(method, seed, info, slowness, rng):
             steps_per_second=None if method.trees else 600 / (slowness + seed / 100),
             **({} if method.trees else slopes),
         ),
-        features=[audit] * len(info.monotone),
+        features=[replace(audit) for _ in info.monotone],
         counterexamples=[example] if rho else [],
         test_blocks=(per_row * BLOCK_SIZE).tolist(),
         distances={k: np.linspace(0, far, 21).tolist() for k, far in reach.items() if seed == 0},

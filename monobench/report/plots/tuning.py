@@ -9,7 +9,7 @@ from monobench.report.wording import listed, scalar, settings
 from monobench.study.records import Range, Record
 from monobench.study.results import CellResult
 
-EDGE = 0.05  # of a range, on the scale that it is searched on
+EDGE = 0.1  # of a range, on the scale that it is searched on
 
 _FEASIBLE = Key("feasible", "good", "dot")
 _INFEASIBLE = Key("infeasible", "bad", "ring")
@@ -29,7 +29,7 @@ def edges(result: CellResult) -> list[str]:
         along = (scale(float(value)) - scale(bounds.low)) / (scale(bounds.high) - scale(bounds.low))
         if not EDGE < along < 1 - EDGE:
             end = "top" if along > 0.5 else "bottom"
-            found.append(f"{name} = {scalar(value, 3)} is at the {end} of its range")
+            found.append(f"{name} = {scalar(value, 3)} is near the {end} of its range")
     return found
 
 
@@ -40,7 +40,7 @@ def trials(comparison: Comparison) -> Figure | None:
     charts = [_chart(comparison.label(summary), summary.result) for summary in tuned]
     return Figure(
         "Tuning",
-        "Every trial, over the ranges searched. Paler marks did worse on validation. When the "
+        "Every trial, over the ranges searched. Fainter marks did worse on validation. When the "
         "winner is at the edge of a range, a wider range may do better.",
         charts,
         [_FEASIBLE, _INFEASIBLE, _LOST, _CHOSEN],
