@@ -1,7 +1,8 @@
 """The errors that are shown without a traceback, and help in wording them."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -21,3 +22,16 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none to choose from."
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Say where in the user's input an InputError arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error

@@ -17,7 +17,7 @@ _FORMULA = r"^(?:[=@\t\r]|[+-](?:.*[^\d.,eE]|[eE]))"
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    partial = path.with_name(f"{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FORMAT_VERSION = 1
+PROTOCOL_VERSION = 1  # raise it with any change that alters a run's result: docs/protocol.md
 
 Scalar = bool | int | float | str
 Params = dict[str, Scalar]

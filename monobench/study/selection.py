@@ -1,5 +1,6 @@
 """The one selection rule, for checkpoints, trials and the seed that is taken away."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -55,9 +56,14 @@ class Rule:
         assert measures.val_loss is not None and measures.val_score is not None
         return self.value(measures.val_loss, measures.val_score)
 
+    def standing(self, record: Record) -> tuple[float, float]:
+        """The same order for runs whose rates are all measured: lower is better."""
+        if record.status != "ok":
+            return math.inf, math.inf
+        violation = record.measures.violation or 0
+        return violation if violation > self.limit else 0, self.record_value(record)
+
     def choose_record(self, records: Iterable[Record]) -> Record | None:
         """None when no run ended well."""
         ok = [record for record in records if record.status == "ok"]
-        if not ok:
-            return None
-        return self.choose(ok, self.record_value, lambda record: [record.measures.violation or 0])
+        return min(ok, key=self.standing, default=None)

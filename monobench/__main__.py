@@ -1,0 +1,3 @@
+from monobench.cli import main
+
+main(prog_name="monobench")

@@ -1,0 +1,50 @@
+"""The winning settings, as a benchmark file that reruns them without tuning."""
+
+import functools
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from monobench.study.plan import Plan
+from monobench.study.results import Results
+
+_HEADER = "# The settings that tuning chose. Running this file trains the final runs only.\n\n"
+
+
+def chosen_files(plan: Plan, results: Results, folder: Path, out: Path) -> dict[str, str]:
+    """By file name: chosen.toml for the first device, and another file for each other."""
+    files = {}
+    for device in dict.fromkeys(result.cell.device for result in results.cells):
+        settings = _settings(plan, folder, out) | {"devices": [device]}
+        for result in results.cells:
+            cell, methods = result.cell, settings["methods"]
+            if cell.device == device and result.params is None:
+                methods.pop(cell.method, None)  # it would run untuned, as if it had won
+            elif cell.device == device and cell.method in methods:
+                methods[cell.method]["search_for"][cell.dataset] = result.params
+        if plan.manifest.baseline in settings["methods"]:
+            settings["report"] = {"baseline": plan.manifest.baseline}
+        name = f"chosen-{device.replace(':', '')}.toml" if files else "chosen.toml"
+        files[name] = _HEADER + tomli_w.dumps(settings)
+    return files
+
+
+def _settings(plan: Plan, folder: Path, out: Path) -> dict[str, Any]:
+    def from_out(path: Path) -> str:
+        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+
+    benchmark = plan.benchmark
+    given = benchmark.model_dump(exclude_none=True, exclude={"search", "report"})
+    settings: dict[str, Any] = json.loads(json.dumps(given, default=str))
+    settings["name"] = f"{benchmark.name[:190]}-chosen"
+    settings["budget"]["trials"] = 0
+    settings["plugins"] = [from_out(folder / path) for path in benchmark.plugins]
+    for method in settings["methods"].values():
+        del method["search"]
+        method["search_for"] = {}
+    for (*tables, option), path in plan.paths.items():
+        functools.reduce(dict.__getitem__, tables, settings)[option] = from_out(path)
+    return settings

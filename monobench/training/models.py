@@ -1,0 +1,140 @@
+"""Networks and learners behind one face: NumPy in, NumPy out, and bytes to store."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from monobench.contracts import Learner
+from monobench.data.arrays import Floats, Task
+from monobench.errors import ContractError
+from monobench.training.engine import Engine
+from monobench.training.streams import Stream
+
+State = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the runner tells an architecture's factory."""
+
+    n_features: int
+    n_monotone: int
+    task: Task
+    seed: int = 0
+    steps: int | None = None
+
+
+def construct(
+    factory: Callable[..., Any], shape: Shape, options: Mapping[str, Any]
+) -> nn.Module | Learner:
+    """On the CPU, so that every device starts from the same weights. Seeds torch's generator."""
+    seed = Stream.WEIGHTS.seed(shape.seed)
+    offered = {"task": shape.task, "seed": seed, "steps": shape.steps}
+    wanted = {k: v for k, v in offered.items() if k in inspect.signature(factory).parameters}
+    torch.manual_seed(seed)
+    model = factory(shape.n_features, shape.n_monotone, **wanted, **options)
+    if not isinstance(model, nn.Module | Learner):
+        raise ContractError(
+            f"type: the architecture gave a {type(model).__name__}, "
+            "which is no nn.Module and lacks fit or predict"
+        )
+    return model
+
+
+def check_output(output: object, n_rows: int, *, finite: bool = True) -> None:
+    if not isinstance(output, Tensor | np.ndarray) or output.shape != (n_rows,):
+        found = tuple(output.shape) if hasattr(output, "shape") else type(output).__name__
+        raise ContractError(f"shape: the architecture gave {found} for {n_rows} rows, not (N,)")
+    if isinstance(output, Tensor) and output.dtype != torch.float32:
+        raise ContractError(f"dtype: the architecture gave {output.dtype}, not torch.float32")
+    if finite and not torch.as_tensor(output).isfinite().all():
+        raise ContractError("finite values: the architecture gave NaN or infinity")
+
+
+class Network:
+    def __init__(self, module: nn.Module, shape: Shape, device: str = "cpu") -> None:
+        # Deferred: Numba is slow to import, and the main process never runs a network.
+        from monobench.training.tuned.engine import fastest_engine
+
+        self.module, self.device = module.to(device), torch.device(device)
+        rows = torch.rand(3, shape.n_features, generator=torch.Generator().manual_seed(0))
+        mono, free = rows.to(device).tensor_split([shape.n_monotone], dim=1)
+        with torch.no_grad():
+            check_output(module.eval()(mono, free), len(rows))
+        self.engine: Engine = fastest_engine(module.train(), shape.n_features, shape.n_monotone)
+        self.n_parameters: int | None = self.engine.weights.numel()
+
+    def predict(self, x: Floats) -> Floats:
+        return self.engine.predict(torch.as_tensor(x, device=self.device)).cpu().numpy()
+
+    def slopes(self, x: Floats) -> Floats:
+        return self.engine.slopes(torch.as_tensor(x, device=self.device)).cpu().numpy()
+
+    def snapshot(self) -> State:
+        return {
+            name: value.to("cpu", copy=True) for name, value in self.module.state_dict().items()
+        }
+
+    def restore(self, state: State) -> None:
+        self.module.load_state_dict(state)
+
+    def dump(self) -> bytes:
+        return safetensors.torch.save({k: v.contiguous() for k, v in self.snapshot().items()})
+
+    def load(self, content: bytes) -> None:
+        self.restore(safetensors.torch.load(content))
+
+
+class Fitted:
+    """A learner. Its slopes are unknown, or zero almost everywhere, so rho does not apply."""
+
+    def __init__(self, learner: Learner, shape: Shape) -> None:
+        self.learner = learner
+        self._n_monotone = shape.n_monotone
+
+    @property
+    def n_parameters(self) -> int | None:
+        return getattr(self.learner, "n_parameters", None)
+
+    def fit(self, x: Floats, y: Floats) -> None:
+        self.learner.fit(x[:, : self._n_monotone], x[:, self._n_monotone :], y)
+
+    def predict(self, x: Floats) -> Floats:
+        output = self.learner.predict(x[:, : self._n_monotone], x[:, self._n_monotone :])
+        check_output(output, len(x))
+        return np.asarray(output, np.float32)
+
+    def dump(self) -> bytes:
+        import skops.io  # imports all of scikit-learn
+
+        return bytes(skops.io.dumps(self.learner))
+
+    def load(self, content: bytes) -> None:
+        import skops.io
+
+        # Trust comes from the installed plugin, never from the file.
+        trusted = [type(self.learner), *getattr(self.learner, "trusted_types", ())]
+        self.learner = skops.io.loads(content, trusted=trusted)
+
+
+Model = Network | Fitted
+
+
+def build(
+    factory: Callable[..., Any], shape: Shape, options: Mapping[str, Any], device: str = "cpu"
+) -> Model:
+    model = construct(factory, shape, options)
+    return Network(model, shape, device) if isinstance(model, nn.Module) else Fitted(model, shape)
+
+
+def witness(model: Model, n_features: int) -> list[float]:
+    """Outputs at fixed points, which tell whether a reloaded model is the one that was trained."""
+    # Irrational strides rather than random draws, which a library's next version could change.
+    points = np.outer(np.arange(1, 9), np.sqrt(np.arange(n_features) + 1.5)) % 1
+    return [float(output) for output in model.predict(points.astype(np.float32))]
