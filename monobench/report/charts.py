@@ -22,7 +22,7 @@ _AFTER_ZERO = 18.0  # where a logarithmic scale begins when 0 has a place of its
 class Axis:
     title: str
     place: Callable[[float], float]
-    ticks: list[tuple[float, str]]  # positions and labels
+    ticks: list[tuple[float, str]]  # positions, and labels where there is room
     gap: float | None = None  # the break between 0 and a logarithmic scale
     levels: bool = False  # the ticks are names, of any length
 
@@ -153,13 +153,13 @@ def log_axis(
             return _START
         return start + (_END - start) * (math.log10(value) - low) / (high - low)
 
-    decades = range(math.floor(high), math.ceil(low) - 1, -1)
-    ticks = [10.0**power for power in reversed(decades[:: math.ceil(len(decades) / most)])]
-    placed = [(place(tick), label(tick)) for tick in ticks]
+    decades = [10.0**power for power in range(math.ceil(low), math.floor(high) + 1)]
+    roomy = [tick for tick in decades if not has_zero or place(tick) > _AFTER_ZERO + 10]
+    named = roomy[:: -math.ceil(len(decades) / most)]
+    ticks = [(place(tick), label(tick) if tick in named else "") for tick in decades]
     if has_zero:
-        clear_of_zero = [tick for tick in placed if tick[0] > _AFTER_ZERO + 10]
-        return Axis(title, place, [(_START, "0"), *clear_of_zero], gap=(_START + start) / 2)
-    return Axis(title, place, placed)
+        return Axis(title, place, [(_START, "0"), *ticks], gap=(_START + start) / 2)
+    return Axis(title, place, ticks)
 
 
 def level_axis(title: str, levels: Sequence[str]) -> Axis:

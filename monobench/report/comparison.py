@@ -120,6 +120,11 @@ class Summary:
         return self.counts["infeasible"] > 0 or self.worst_rate > self.manifest.max_rho * (1 + 1e-6)
 
     @property
+    def contradicted(self) -> bool:
+        """Feasible on every seed, but over the limit on held-out points."""
+        return self.over_limit and not self.counts["infeasible"]
+
+    @property
     def meets_limit(self) -> bool:
         """Every seed so far ended well and was feasible, and the held-out rates agree."""
         return self.scored and not self.lost_seeds and not self.over_limit
@@ -135,7 +140,7 @@ class Summary:
     @property
     def standing(self) -> str:
         faults = [f"{count} {how}" for how, count in self.counts.items() if count]
-        if self.over_limit and not self.counts["infeasible"]:
+        if self.contradicted:
             faults.insert(0, "over held-out")
         elif self.meets_limit:
             faults.insert(0, "meets limit" if self.manifest.max_rho < 1 else "ok")

@@ -57,9 +57,9 @@ def _answer(summaries: list[Summary], ranked: list[Summary]) -> tuple[str, str]:
     best, opening = ranked[0], _who_meets(summaries)
     if len(ranked) == 1:
         return f"{best.method}, unopposed", f"{opening}, with {_score(best)}"
-    lead, real = _lead(ranked)
+    contest, real = _contest(ranked)
     headline = f"{best.method}, {'a real lead' if real else 'no clear lead'}"
-    return headline, f"{opening}; {best.method} scores best ({_score(best)}), {lead}"
+    return headline, f"{opening}; {contest}"
 
 
 def _who_meets(summaries: list[Summary]) -> str:
@@ -74,6 +74,12 @@ def _who_meets(summaries: list[Summary]) -> str:
     if len(names) == len(summaries):
         return f"{'Both' if len(names) == 2 else f'All {len(names)}'} methods meet {limit}"
     return f"{len(names)} of {len(summaries)} methods meet {limit} ({listed(names)})"
+
+
+def _contest(ranked: list[Summary]) -> tuple[str, bool]:
+    """Who scores best and by how much, and whether that lead is real."""
+    lead, real = _lead(ranked)
+    return f"{ranked[0].method} scores best ({_score(ranked[0])}), {lead}", real
 
 
 def _lead(ranked: list[Summary]) -> tuple[str, bool]:
@@ -102,16 +108,23 @@ def _beats(best: Summary, rival: Summary) -> bool:
 
 def _no_winner(summaries: list[Summary]) -> str:
     whole = [summary for summary in summaries if summary.scored and not summary.lost_seeds]
-    if whole:
-        closest = min(whole, key=lambda summary: (summary.worst_rate, summary.error))
-        return (
-            f"No method meets the {percent(closest.manifest.max_rho)} violation limit; "
-            f"{closest.method} ({closest.standing}) violates least, on "
-            f"{FINE_RATE(closest.worst_rate)} of held-out points, with {_score(closest)}"
-        )
-    if any(summary.lost_seeds for summary in summaries):
-        return "No method can be ranked, as none has ended well on every seed"
-    return "There are no results yet"
+    if not whole:
+        if any(summary.lost_seeds for summary in summaries):
+            return "No method can be ranked, as none has ended well on every seed"
+        return "There are no results yet"
+    opening = f"No method meets the {percent(whole[0].manifest.max_rho)} violation limit"
+    match sorted((s for s in whole if s.contradicted), key=lambda summary: summary.error):
+        case []:
+            closest = min(whole, key=lambda summary: (summary.worst_rate, summary.error))
+            return (
+                f"{opening}; {closest.method} ({closest.standing}) violates least, on "
+                f"{FINE_RATE(closest.worst_rate)} of held-out points, with {_score(closest)}"
+            )
+        case [only]:
+            rest = f"only {only.method} is feasible on every seed, with {_score(only)}"
+        case feasible:
+            rest = f"of the {len(feasible)} feasible on every seed, {_contest(feasible)[0]}"
+    return f"{opening} in full; {rest}"
 
 
 def _score(summary: Summary) -> str:
@@ -123,7 +136,7 @@ def _caveats(summaries: list[Summary]) -> list[str]:
     contradicted = [
         f"{summary.method} ({FINE_RATE(summary.worst_rate)})"
         for summary in summaries
-        if summary.over_limit and not summary.counts["infeasible"]
+        if summary.contradicted
     ]
     lost = [f"{s.method} ({s.standing})" for s in summaries if s.lost_seeds]
     pending = sum(summary.counts["not run"] for summary in summaries)
@@ -132,6 +145,9 @@ def _caveats(summaries: list[Summary]) -> list[str]:
         caveats.append(
             f"Feasible on validation, but over on held-out points: {listed(contradicted)}."
         )
+        n_test, max_rho = summaries[0].info.n_test, summaries[0].manifest.max_rho
+        if 0 < max_rho < 1 / n_test:
+            caveats[-1] += f" One test row in {n_test} is already {FINE_RATE(1 / n_test)}."
     if lost:
         caveats.append(f"Not ranked, for losing seeds: {listed(lost)}.")
     if pending:

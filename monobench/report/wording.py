@@ -31,7 +31,7 @@ class Style:
         if not 1e-4 <= larger < 1e9:
             return f"{value:.{self.digits - 1}e}"
         power = int(f"{larger:.{self.digits - 1}e}".partition("e")[2])  # once it is rounded
-        decimals = max(self.digits - 1 - power, 0)
+        decimals = max(self.digits - 1 - power, int(self.percent))
         return f"{math.copysign(max(abs(value), 10**-decimals), value):.{decimals}f}"
 
 

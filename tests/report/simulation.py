@@ -7,7 +7,7 @@ from scipy import stats
 
 from monobench.report.statistics import Estimate, block_effects, over_seeds, over_seeds_and_rows
 
-BLOCKS = 20
+MOST_BLOCKS = 100
 # How much of each method's error is its own and the same on every seed, how much is new on every
 # seed and row, and how much the quality of a whole run varies by seed.
 REGIMES = {"rows": (0.5, 0.1, 0.0), "mixed": (0.3, 0.3, 0.03), "seeds": (0.0, 0.2, 0.15)}
@@ -26,7 +26,8 @@ def true_score(metric, regime, handicap):
 def difference(rng, metric, regime, seeds, rows) -> tuple[Estimate, Estimate]:
     """One benchmark of two methods: the report's interval, and that over seeds alone."""
     lasting, fresh, by_seed = REGIMES[regime]
-    starts = np.arange(BLOCKS) * rows // BLOCKS
+    blocks = min(MOST_BLOCKS, rows)
+    starts = np.arange(blocks) * rows // blocks
     sizes = np.diff([*starts, rows])
     shared = rng.normal(size=rows)
     scores, effects = [], []
@@ -56,5 +57,5 @@ def coverage(metric, regime, seeds, rows, repeats) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    for case in itertools.product(("accuracy", "rmse"), REGIMES, (2, 3, 5, 10), (80, 1000)):
+    for case in itertools.product(("accuracy", "rmse"), REGIMES, (2, 5, 10), (80, 1000)):
         print(*case, *(f"{share:.1%}" for share in coverage(*case, repeats=2000)))

@@ -26,7 +26,8 @@ def test_an_axis_holds_every_value_in_order_and_has_distinct_ticks(scale, values
     places = [axis.place(value) for value in sorted(values)]
     assert places == sorted(places)
     assert all(0 <= at <= 100 for at in [*places, *(at for at, _ in axis.ticks)])
-    assert 2 <= len({label for _, label in axis.ticks}) == len(axis.ticks) <= 6
+    labels = [label for _, label in axis.ticks if label]
+    assert 2 <= len(set(labels)) == len(labels) <= 6
 
 
 def test_zero_stands_apart_on_a_log_axis():

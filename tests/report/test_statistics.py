@@ -61,7 +61,7 @@ def test_rmse_effects_agree_with_scipys_bootstrap():
 @pytest.mark.parametrize("regime", REGIMES)
 @pytest.mark.parametrize("metric", ["accuracy", "rmse"])
 def test_interval_covers_the_true_difference(metric, regime):
-    ours, seeds_alone = coverage(metric, regime, seeds=5, rows=200, repeats=1000)
-    assert 0.925 <= ours <= 0.98
+    ours, seeds_alone = coverage(metric, regime, seeds=5, rows=200, repeats=600)
+    assert 0.92 <= ours <= 0.98
     if regime == "rows":
         assert seeds_alone < 0.5

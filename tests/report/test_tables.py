@@ -35,8 +35,8 @@ def printed(results, width=80, encoding="utf-8"):
     [
         (RATE, 0.0, "0%"),
         (RATE, 2e-5, "0.0020%"),
-        (RATE, 0.0999, "10%"),
-        (RATE, 1.0, "100%"),
+        (RATE, 0.0999, "10.0%"),
+        (RATE, 0.996, "99.6%"),
         (AMOUNT, -3e-9, "-3.00e-09"),
         (SCORES["rmse"], 51234.56, "51235"),
         (SCORES["accuracy"], 0.78126, "78.13%"),

@@ -35,6 +35,14 @@ def test_held_out_violations_overrule_validation():
     assert "over on held-out points: lucky (1.9" in text
 
 
+def test_near_misses_are_still_compared_but_none_is_called_a_winner():
+    results = made_up([Method("a", 0.3, rho=0.002), Method("b", rho=0.003)])
+    (verdict,) = verdicts(compare(results)[0])
+    assert (verdict.headline, verdict.best) == ("no winner", None)
+    assert "in full; of the 2 feasible on every seed, b scores best" in verdict.sentence
+    assert verdict.caveats[0].endswith("One test row in 500 is already 0.200%.")
+
+
 def test_a_rate_exactly_at_the_limit_meets_it():
     results = made_up([Method("edge")])
     for record in results.cells[0].finals:

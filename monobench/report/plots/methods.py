@@ -1,5 +1,7 @@
 """Figures that set the methods side by side."""
 
+from statistics import median
+
 from monobench.report.charts import (
     Axis,
     Chart,
@@ -52,7 +54,8 @@ def trade_off(comparison: Comparison) -> Figure | None:
     return Figure(
         "Error against violations",
         "Lower left is better. Violations are the largest of the mean rho_random, rho_test and "
-        "rho_sweep. A method that lost seeds is left off the front.",
+        "rho_sweep. Bars are 95% intervals over seeds. "
+        "A method that lost seeds is left off the front.",
         charts,
         [_MEETS, _MISSES, Key("Pareto front", "front"), *_limit_key(comparison)],
     )
@@ -69,7 +72,13 @@ def _draw_trade_off(chart: Chart, summaries: list[Summary]) -> None:
         score = f"{METRIC_NAMES[metric]} {SCORES[metric](summary.means['test_score'].mean)}"
         hint = f"{summary.label}: {score}, rho {RATE(summary.worst_rate)}"
         chart.marks.append(key.mark(chart.at(summary.worst_rate, summary.error), hint))
+        ends = [chart.at(summary.worst_rate, summary.error + s * _margin(summary)) for s in (-1, 1)]
+        chart.lines.append(Line([(x, min(max(y, 0), 100)) for x, y in ends], f"{key.ink} interval"))
     chart.name_marks([summary.label for summary in summaries])
+
+
+def _margin(summary: Summary) -> float:
+    return summary.means["test_score"].margin or 0.0
 
 
 def _error_axis(comparison: Comparison) -> Axis:
@@ -77,8 +86,11 @@ def _error_axis(comparison: Comparison) -> Axis:
     accuracy = comparison.info.metric == "accuracy"
     title, label = ("test error rate", percent) if accuracy else ("test RMSE", short)
     # One hopeless method would otherwise squeeze all the others into a line.
-    scale = log_axis if max(errors) > 20 * min(errors) else linear_axis
-    return scale(title, errors, label)
+    if max(errors) > 20 * min(errors):
+        return log_axis(title, errors, label)
+    # Room for a typical interval, so that gaps within the noise do not fill the chart.
+    room = median(map(_margin, comparison.scored))
+    return linear_axis(title, [max(min(errors) - room, 0), max(errors) + room], label)
 
 
 def regions(comparison: Comparison) -> Figure | None:

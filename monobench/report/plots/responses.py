@@ -1,5 +1,7 @@
 """How the prediction answers to each monotone feature."""
 
+from itertools import chain
+
 import numpy as np
 
 from monobench.report.charts import Axis, Chart, Figure, Key, Line, Mark, level_axis, linear_axis
@@ -21,8 +23,8 @@ def responses(comparison: Comparison) -> Figure | None:
         range(len(features)), key=lambda f: -max(s.features[f].rate for s in shown)
     )
     caption = (
-        "The mean prediction over test rows and seeds as one feature moves and the rest stay put. "
-        "A mean can hide violations, so the worst single row found is drawn too."
+        "How the mean prediction for test rows changes as one feature moves and the rest stay put. "
+        "A mean can hide violations, so the worst row on record is drawn too."
     )
     if len(features) > MOST_PANELS:
         caption += f" These are the {MOST_PANELS} most violated of {len(features)} features."
@@ -33,7 +35,7 @@ def responses(comparison: Comparison) -> Figure | None:
         )
     legend = [Key(comparison.label(summary), ink) for summary, ink in inks.items()]
     if any(summary.counterexamples for summary in shown):
-        legend += [Key("worst row", "quiet single"), Key("its fall", "fall")]
+        legend += [Key("worst row", "quiet single"), Key("where it goes the wrong way", "fall")]
     panels = [_panel(comparison, feature, inks) for feature in sorted(worst_first[:MOST_PANELS])]
     return Figure("Response curves", caption, panels, legend)
 
@@ -48,21 +50,26 @@ def _featured(summaries: list[Summary]) -> list[Summary]:
 def _panel(comparison: Comparison, index: int, inks: dict[Summary, str]) -> Chart:
     info = comparison.info
     feature = info.monotone[index]
-    curves = {summary: summary.features[index].response for summary in inks}
-    found = [
-        (s, example) for s in inks for example in s.counterexamples if example.feature == index
-    ]
-    worst = max(found, key=lambda pair: pair[1].drop, default=None)
-    heights = [y for curve in curves.values() for y in curve] + (worst[1].response if worst else [])
     x, sweep = _sweep_axis(feature)
-    y = linear_axis("probability" if info.metric == "accuracy" else info.target, heights, most=4)
+
+    def change(response: list[float]) -> list[float]:
+        """From the left end: on one scale, a row far from the mean would flatten every curve."""
+        start = response[sweep.index(min(sweep))]
+        return [prediction - start for prediction in response]
+
+    curves = {summary: change(summary.features[index].response) for summary in inks}
+    found = [(s, each) for s in inks for each in s.counterexamples if each.feature == index]
+    worst = max(found, key=lambda pair: pair[1].drop, default=None)
+    worst_row = change(worst[1].response) if worst else []
+    unit = "probability" if info.metric == "accuracy" else info.target
+    y = linear_axis(f"change in {unit}", chain(worst_row, *curves.values()), most=4)
     chart = Chart(x, y, feature.name)
     for summary, curve in curves.items():
         points = list(map(chart.at, sweep, curve))
         chart.lines.append(Line(points, inks[summary], comparison.label(summary)))
     if worst:
         summary, example = worst
-        points = list(map(chart.at, sweep, example.response))
+        points = list(map(chart.at, sweep, worst_row))
         fall = points[example.before : example.after + 1]
         chart.lines += [Line(points, f"{inks[summary]} single"), Line(fall, "fall")]
         chart.marks = [Mark(end, "dot", "fall") for end in (fall[0], fall[-1])]
