@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, which keeps `--help` instant."""
 
+import functools
 import sys
 import warnings
 from collections.abc import Callable
@@ -22,7 +23,7 @@ def say(message: object) -> None:
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        warnings.showwarning = lambda message, *_: say(f"Warning: {message}")  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -45,17 +46,23 @@ local_plugins = click.option(
 )
 
 
-def names_a_model(command: Command) -> Command:
-    options = [
-        click.option("--dataset", help="Needed if the benchmark has several."),
-        click.option("--method", help="Needed if the benchmark has several."),
-        click.option("--device", help="The one it was trained on.  [default: the first]"),
-        click.option("--seed", type=int, help="[default: chosen by the selection rule]"),
-        local_plugins,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda f, option: option(f), options[::-1], command)
+
+
+names_a_model = together(
+    click.option("--dataset", help="Needed if the benchmark has several."),
+    click.option("--method", help="Needed if the benchmark has several."),
+    click.option("--device", help="The one it was trained on.  [default: the first]"),
+    click.option("--seed", type=int, help="[default: chosen by the selection rule]"),
+    local_plugins,
+)
+reading_options = together(
+    click.option("--decimal", type=click.Choice([".", ","]), help="If 1.234 is ambiguous."),
+    click.option("--day-first/--month-first", default=None, help="If 01/02/2024 is ambiguous."),
+    click.option("--sheet", help="Of a workbook."),
+    click.option("--encoding", help="Of a text file, such as cp1252."),
+)
 
 
 @main.command()
@@ -111,16 +118,15 @@ def plugins(plugins: tuple[Path, ...]) -> None:
 @click.argument("table", type=PATH, required=False)
 @click.option("--target", metavar="COLUMN", help="The column of TABLE to predict.")
 @click.option("-o", "--output", type=PATH, default="benchmarks.toml", show_default=True)
-def init(table: Path | None, target: str | None, output: Path) -> None:
+@reading_options
+def init(table: Path | None, target: str | None, output: Path, **reading: Any) -> None:
     """Write a commented benchmark file, for TABLE if given."""
     from monobench.data.starter import starter_text
     from monobench.files import write_atomically
 
-    if (table is None) != (target is None):
-        raise InputError("TABLE and --target go together: monobench init TABLE --target COLUMN")
     if output.exists():
         raise InputError(f"{output} already exists. Give another name with -o.")
-    write_atomically(output, starter_text(table, target, folder=output.parent))
+    write_atomically(output, starter_text(table, target, folder=output.parent, **reading))
     confirm = "Confirm the directions in it, then run" if table else "Run"
     say(f"Wrote {output}. {confirm}: monobench run {output}")
 
@@ -177,6 +183,7 @@ def check(names: tuple[str, ...], plugins: tuple[Path, ...]) -> None:
 @click.argument("table", type=PATH)
 @names_a_model
 @click.option("-o", "--output", type=PATH, help="A CSV file.  [default: stdout]")
+@reading_options
 def predict(folder: Path, table: Path, output: Path | None, **choice: Any) -> None:
     """Write the rows of TABLE with a prediction column."""
     from monobench.files import write_atomically
@@ -185,7 +192,8 @@ def predict(folder: Path, table: Path, output: Path | None, **choice: Any) -> No
 
     if output and output.exists() and table.exists() and output.samefile(table):
         raise InputError(f"{output} is the input table. Give another name with -o.")
-    text = score_file(load(folder, **choice), table)
+    reading = {name: choice.pop(name) for name in ("decimal", "day_first", "sheet", "encoding")}
+    text = score_file(load(folder, **choice), table, **reading)
     if output:
         write_atomically(output, text)
     else:

@@ -53,13 +53,13 @@ class Section(BaseModel):
 
 
 class Budget(Section):
-    steps: int | None = Field(None, ge=1, le=10**9)
-    epochs: int | None = Field(None, ge=1, le=10**6)
-    seconds: float | None = Field(None, gt=0, le=10**6)
-    batch_size: int = Field(256, ge=1, le=10**9)
-    penalty_points: int = Field(1024, ge=1, le=MAX_PENALTY_POINTS)
-    trials: int = Field(12, ge=0, le=10_000)
-    checkpoints: int = Field(20, ge=1, le=1000)
+    steps: int | None = Field(default=None, ge=1, le=10**9)
+    epochs: int | None = Field(default=None, ge=1, le=10**6)
+    seconds: float | None = Field(default=None, gt=0, le=10**6)
+    batch_size: int = Field(default=256, ge=1, le=10**9)
+    penalty_points: int = Field(default=1024, ge=1, le=MAX_PENALTY_POINTS)
+    trials: int = Field(default=12, ge=0, le=10_000)
+    checkpoints: int = Field(default=100, ge=1, le=1000)
 
     @model_validator(mode="after")
     def _has_one_length(self) -> Self:
@@ -82,7 +82,7 @@ class PenaltySection(Section):
 
 
 class Selection(Section):
-    max_rho: float = Field(0.001, ge=0, le=1)
+    max_rho: float = Field(default=0.001, ge=0, le=1)
     by: Literal["loss", "score"] = "loss"
 
 
@@ -128,8 +128,8 @@ class Method(Section):
 
 class Benchmark(Section):
     name: Name = "benchmark"
-    seeds: int = Field(5, ge=1, le=100_000)
-    devices: list[str] = Field(["cpu"], min_length=1)
+    seeds: int = Field(default=5, ge=1, le=100_000)
+    devices: list[str] = Field(default=["cpu"], min_length=1)
     plugins: list[str] = []
     budget: Budget = Budget()
     search: Search = Search()

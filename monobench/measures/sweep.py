@@ -1,6 +1,6 @@
 """The sweep audit: move one monotone feature across its range and look for a fall."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +56,11 @@ def falling(outputs: Floats) -> NDArray[np.bool_]:
     return np.asarray(find_falls(outputs.astype(np.float64), tolerance).size != 0)
 
 
-def rho_sweep(predict: Callable[[Floats], Floats], x: Floats, grids: Sequence[Floats]) -> float:
-    """The share of rows that fall along any monotone feature."""
-    falls = [falling(sweep(predict, x, feature, grid)) for feature, grid in enumerate(grids)]
-    return float(np.any(falls, axis=0).mean())
+def running_rho_sweep(
+    predict: Callable[[Floats], Floats], x: Floats, grids: Sequence[Floats]
+) -> Iterator[float]:
+    """After each feature, the share of rows that have fallen along any so far."""
+    fallen = np.zeros(len(x), bool)
+    for feature, grid in enumerate(grids):
+        fallen |= falling(sweep(predict, x, feature, grid))
+        yield float(fallen.mean())

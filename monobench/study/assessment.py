@@ -6,7 +6,6 @@ from monobench.data.arrays import Arrays, Floats
 from monobench.measures import scores
 from monobench.measures.distances import distance_quantiles
 from monobench.measures.sweep import falling, find_falls, spread_rows, sweep
-from monobench.study.fitting import probes
 from monobench.study.records import Counterexample, FeatureAudit, Record
 from monobench.training.models import Model, Network, witness
 from monobench.training.step import Diverged
@@ -21,7 +20,7 @@ COUNTEREXAMPLES = 5
 def assess(record: Record, model: Model, data: Arrays, last_points: Floats | None) -> None:
     """Fill in `record`. A trial never sees the test rows."""
     measures = record.measures
-    uniform = probes(Stream.REPORTED_PROBES, record.seed, REPORTED_PROBES, data.n_features)
+    uniform = Stream.REPORTED_PROBES.uniform(record.seed, REPORTED_PROBES, data.n_features)
     if isinstance(model, Network):
         measures.rho_random = scores.rho(model.slopes(uniform))
         measures.rho_train = scores.rho(model.slopes(data.train.x))

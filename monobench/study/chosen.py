@@ -16,9 +16,10 @@ _HEADER = "# The settings that tuning chose. Running this file trains the final 
 
 def chosen_files(plan: Plan, results: Results, folder: Path, out: Path) -> dict[str, str]:
     """By file name: chosen.toml for the first device, and another file for each other."""
-    files = {}
+    files: dict[str, str] = {}
     for device in dict.fromkeys(result.cell.device for result in results.cells):
-        settings = _settings(plan, folder, out) | {"devices": [device]}
+        settings = _settings(plan, folder, out)
+        settings["devices"] = [device]
         for result in results.cells:
             cell, methods = result.cell, settings["methods"]
             if cell.device == device and result.params is None:

@@ -11,8 +11,8 @@ from typing import Protocol
 
 from monobench.data.arrays import Arrays
 from monobench.errors import describe
-from monobench.study.job import Done, Job, PluginRef
 from monobench.process import Child, ChildDied
+from monobench.study.job import Done, Job, PluginRef
 from monobench.training import devices
 
 ATTEMPTS = 3  # a job that loses this many workers is taken to be their killer

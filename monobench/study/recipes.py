@@ -1,7 +1,6 @@
 """A method on a dataset: its plugins, settings and schedule, and the key that they hash to."""
 
 import hashlib
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,15 @@ from monobench.options import Options
 from monobench.registry import Plugin
 from monobench.study import search
 from monobench.study.job import Call, PluginRef
-from monobench.study.records import PROTOCOL_VERSION, Cell, Component, Params, Range, digest
+from monobench.study.records import (
+    PROTOCOL_VERSION,
+    Cell,
+    Component,
+    Params,
+    Range,
+    budget_steps,
+    digest,
+)
 from monobench.training.loop import Schedule
 from monobench.training.models import Shape, construct
 
@@ -135,9 +142,7 @@ def _schedule(budget: Budget, arrays: Arrays, *, penalised: bool) -> Schedule:
             f"{points:,} penalty_points of {arrays.n_features:,} encoded columns are over the "
             f"limit of {MAX_PENALTY_NUMBERS:,} numbers a step."
         )
-    steps = budget.steps
-    if budget.epochs:
-        steps = budget.epochs * math.ceil(len(arrays.train.y) / budget.batch_size)
+    steps = budget_steps(budget.model_dump(exclude_none=True), len(arrays.train.y))
     return Schedule(steps, budget.seconds, budget.batch_size, points, budget.checkpoints)
 
 

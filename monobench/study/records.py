@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -187,3 +189,13 @@ class Manifest:
     baseline: str
     datasets: dict[str, DatasetInfo]
     cells: list[Cell]
+
+    def steps(self, dataset: str) -> int | None:
+        return budget_steps(self.budget, self.datasets[dataset].n_train)
+
+
+def budget_steps(budget: Mapping[str, int | float], n_train: int) -> int | None:
+    """None when the budget is in seconds."""
+    if "epochs" in budget:
+        return int(budget["epochs"]) * math.ceil(n_train / budget["batch_size"])
+    return int(budget["steps"]) if "steps" in budget else None

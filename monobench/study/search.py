@@ -59,7 +59,7 @@ def resolve(
     for name, entry in sorted({**entries, **asked}.items()):
         owner = settings.owners.get(name)
         with located(name):
-            value = _read(entry, lambda x, name=name, owner=owner: _convert(name, x, owner))  # type: ignore[misc]
+            value = _read(entry, lambda x, name=name, owner=owner: _convert(name, x, owner))
         if not isinstance(value, Range | list):
             settings.fixed[name] = value
         elif tuned:

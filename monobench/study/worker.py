@@ -27,6 +27,7 @@ WARM_UP_STEPS = 3
 
 # Initial weights come from torch's global generator, so a process trains one model at a time.
 _ONE_AT_A_TIME = threading.Lock()
+_warm: set[PluginRef] = set()
 
 
 class Worker:
@@ -65,12 +66,12 @@ class Worker:
     def _attempt(self, job: Job) -> Done:
         # Plugins get a copy of the training rows, kept between runs unless one writes to it.
         data, place = self._data[job.data], (job.data, job.device)
-        x, y = self._rows.pop(place, None) or (
-            torch.tensor(data.train.x, device=job.device),
-            torch.tensor(data.train.y, device=job.device),
-        )
+        originals = torch.from_numpy(data.train.x), torch.from_numpy(data.train.y)
+        if place in self._rows:
+            x, y = self._rows.pop(place)
+        else:
+            x, y = (original.to(job.device, copy=True) for original in originals)
         done = _train(job, data, (x, y))
-        originals = map(torch.from_numpy, (data.train.x, data.train.y))
         if not all(map(torch.equal, (x.cpu(), y.cpu()), originals)):
             raise ContractError("inputs unchanged: a plugin wrote to the training rows")
         self._rows[place] = x, y
@@ -87,7 +88,10 @@ def _train(job: Job, data: Arrays, rows: tuple[Tensor, Tensor]) -> Done:
             _factory(sampler.plugin)(**sampler.arguments) if sampler else None,
         )
 
-    if job.schedule.seconds and "lr" in job.params:
+    # One-off costs, such as a library that a learner imports in `fit`, stay off the clock.
+    is_learner = "lr" not in job.params
+    if job.schedule.seconds or (is_learner and job.architecture.plugin not in _warm):
+        _warm.add(job.architecture.plugin)
         brief = replace(job.schedule, steps=WARM_UP_STEPS, seconds=None, checkpoints=1)
         fit(replace(job, schedule=brief), data, rows, *fresh())
     model, sampler = fresh()

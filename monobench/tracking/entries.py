@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 
 from monobench.study.records import Cell, Manifest, Record, digest
 
-CURVE_POINTS = 10
-
 Metric = tuple[str, float, int]  # name, value, step
 
 
@@ -26,7 +24,7 @@ class Entry:
 def parent_entry(manifest: Manifest, cell: Cell) -> Entry:
     """Its parameters are those that the cell's key fixes, since MLflow's cannot change."""
     names = {"dataset": cell.dataset, "method": cell.method, "device": cell.device}
-    settings = {
+    settings: dict[str, object] = {
         **manifest.budget,
         "max_rho": manifest.max_rho,
         "by": manifest.by,
@@ -60,7 +58,6 @@ def child_entry(parent: Entry, record: Record, trial: int | None) -> Entry:
         "error": record.error and record.error[-4000:],
         **{f"version.{name}": version for name, version in record.versions.items()},
     }
-    curve = record.curve[:: -max(1, len(record.curve) // CURVE_POINTS)][::-1]
     return Entry(
         key=child_key(parent, record),
         name=f"{parent.name} / " + (f"seed {record.seed}" if trial is None else f"trial {trial}"),
@@ -69,7 +66,7 @@ def child_entry(parent: Entry, record: Record, trial: int | None) -> Entry:
         metrics=[(name, value, 0) for name, value in numbers(record).items()]
         + [
             (f"curve/{name}", value, point.step)
-            for point in curve
+            for point in record.curve
             for name, value in vars(point).items()
             if name != "step"
         ],

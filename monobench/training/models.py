@@ -16,8 +16,6 @@ from monobench.errors import ContractError
 from monobench.training.engine import Engine
 from monobench.training.streams import Stream
 
-State = dict[str, Tensor]
-
 
 @dataclass(frozen=True)
 class Shape:
@@ -47,13 +45,13 @@ def construct(
     return model
 
 
-def check_output(output: object, n_rows: int, *, finite: bool = True) -> None:
+def check_output(output: object, n_rows: int) -> None:
     if not isinstance(output, Tensor | np.ndarray) or output.shape != (n_rows,):
         found = tuple(output.shape) if hasattr(output, "shape") else type(output).__name__
         raise ContractError(f"shape: the architecture gave {found} for {n_rows} rows, not (N,)")
     if isinstance(output, Tensor) and output.dtype != torch.float32:
         raise ContractError(f"dtype: the architecture gave {output.dtype}, not torch.float32")
-    if finite and not torch.as_tensor(output).isfinite().all():
+    if not torch.as_tensor(output).isfinite().all():
         raise ContractError("finite values: the architecture gave NaN or infinity")
 
 
@@ -64,9 +62,12 @@ class Network:
 
         self.module, self.device = module.to(device), torch.device(device)
         rows = torch.rand(3, shape.n_features, generator=torch.Generator().manual_seed(0))
-        mono, free = rows.to(device).tensor_split([shape.n_monotone], dim=1)
+        given = rows.to(device, copy=True)
         with torch.no_grad():
-            check_output(module.eval()(mono, free), len(rows))
+            check_output(module.eval()(*given.tensor_split([shape.n_monotone], dim=1)), len(rows))
+        if not torch.equal(given.cpu(), rows):
+            raise ContractError("inputs unchanged: the architecture wrote to its inputs")
+        self._frozen = [tensor for tensor in module.parameters() if not tensor.requires_grad]
         self.engine: Engine = fastest_engine(module.train(), shape.n_features, shape.n_monotone)
         self.n_parameters: int | None = self.engine.weights.numel()
 
@@ -76,19 +77,23 @@ class Network:
     def slopes(self, x: Floats) -> Floats:
         return self.engine.slopes(torch.as_tensor(x, device=self.device)).cpu().numpy()
 
-    def snapshot(self) -> State:
-        return {
-            name: value.to("cpu", copy=True) for name, value in self.module.state_dict().items()
-        }
+    def snapshot(self) -> list[Tensor]:
+        return [tensor.clone() for tensor in self._state()]
 
-    def restore(self, state: State) -> None:
-        self.module.load_state_dict(state)
+    def restore(self, snapshot: list[Tensor]) -> None:
+        for tensor, saved in zip(self._state(), snapshot, strict=True):
+            tensor.copy_(saved)
+
+    def _state(self) -> list[Tensor]:
+        return [self.engine.weights, *self._frozen, *self.module.buffers()]
 
     def dump(self) -> bytes:
-        return safetensors.torch.save({k: v.contiguous() for k, v in self.snapshot().items()})
+        # Copies, since safetensors refuses views of one vector.
+        state = self.module.state_dict().items()
+        return safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in state})
 
     def load(self, content: bytes) -> None:
-        self.restore(safetensors.torch.load(content))
+        self.module.load_state_dict(safetensors.torch.load(content))
 
 
 class Fitted:
@@ -103,10 +108,12 @@ class Fitted:
         return getattr(self.learner, "n_parameters", None)
 
     def fit(self, x: Floats, y: Floats) -> None:
-        self.learner.fit(x[:, : self._n_monotone], x[:, self._n_monotone :], y)
+        mono, free = np.hsplit(x, [self._n_monotone])
+        self.learner.fit(mono, free, y)
 
     def predict(self, x: Floats) -> Floats:
-        output = self.learner.predict(x[:, : self._n_monotone], x[:, self._n_monotone :])
+        # A copy, as other runs share these rows.
+        output = self.learner.predict(*np.hsplit(x.copy(), [self._n_monotone]))
         check_output(output, len(x))
         return np.asarray(output, np.float32)
 

@@ -5,6 +5,8 @@ from enum import IntEnum
 import numpy as np
 import torch
 
+from monobench.data.arrays import Floats
+
 
 class Stream(IntEnum):
     WEIGHTS = 0  # torch's global generator: initial weights, then dropout
@@ -18,3 +20,6 @@ class Stream(IntEnum):
 
     def generator(self, run_seed: int, device: torch.device | str = "cpu") -> torch.Generator:
         return torch.Generator(device).manual_seed(self.seed(run_seed))
+
+    def uniform(self, run_seed: int, *shape: int) -> Floats:
+        return torch.rand(shape, generator=self.generator(run_seed)).numpy()

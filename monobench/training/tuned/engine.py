@@ -26,7 +26,7 @@ class TunedEngine(Engine):
         self._program = trace(model, n_features, n_monotone)
         with evaluating(model.modules()):
             at_rest = trace(model, n_features, n_monotone)
-        if not all(map(np.array_equal, self._program, at_rest)):
+        if not all(map(np.array_equal, self._program[1:], at_rest[1:])):
             raise Unsupported("forward depends on the training mode")
         # torch aligns its memory to cache lines; NumPy does not.
         self._sheet = torch.zeros(kernels.PAGES * self._program.n_rows, LANES).numpy()
@@ -55,9 +55,11 @@ class TunedEngine(Engine):
 
     def set_loss_gradient(self, batch: Tensor, target: Tensor, task: Task) -> None:
         passes = self._program.forward, self._program.backward
-        data = _floats(batch), _floats(target), task == "classification"
+        data, logistic = (_floats(batch), _floats(target)), task == "classification"
         self._gradient.fill(0)
-        kernels.add_loss_gradient(self._sheet, self._weights, self._gradient, *passes, *data)
+        kernels.add_loss_gradient(
+            self._sheet, self._weights, self._gradient, *passes, *data, logistic
+        )
 
     def add_penalty_gradient(
         self, points: Tensor, slopes: Tensor, gamma: float, reduction: Reduction

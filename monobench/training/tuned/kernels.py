@@ -37,6 +37,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 GROUP = 256  # points whose gradients are summed in registers before they reach memory
 PAGES = 3 * GROUP // LANES
+
+# Numba compiles a function again for each Python literal that it is given, but not for np.intp.
+Index = Any
 VALUES, DELTAS, TANGENTS = np.arange(3)
 
 
@@ -58,13 +61,13 @@ def _helper(function: F) -> F:
 
 
 @_helper
-def _page(sheet: Floats, tile: int, page: int) -> int:
+def _page(sheet: Floats, tile: Index, page: Index) -> int:
     """The first row of one page of one tile."""
-    return (3 * tile + page) * (sheet.shape[0] // PAGES)
+    return int((3 * tile + page) * (sheet.shape[0] // PAGES))
 
 
 @_helper
-def _output(sheet: Floats, tile: int, page: int) -> int:
+def _output(sheet: Floats, tile: Index, page: Index) -> int:
     return _page(sheet, tile, page + 1) - 1
 
 
@@ -85,7 +88,7 @@ def _finish(sheet: Floats, link: Any, here: int, values: int, unit: int, lanes: 
 
 
 @_compiled
-def _propagate(sheet: Floats, weights: Floats, links: Links, tile: int, page: int) -> None:
+def _propagate(sheet: Floats, weights: Floats, links: Links, tile: Index, page: Index) -> None:
     """One pass over one tile, five units at a time."""
     here, values = _page(sheet, tile, page), _page(sheet, tile, VALUES)
     for index in range(len(links)):
@@ -122,7 +125,7 @@ def _propagate(sheet: Floats, weights: Floats, links: Links, tile: int, page: in
 
 
 @_compiled
-def _accumulate(sheet: Floats, gradient: Floats, links: Links, n_tiles: int, page: int) -> None:
+def _accumulate(sheet: Floats, gradient: Floats, links: Links, n_tiles: int, page: Index) -> None:
     """Add deltas x `page`, summed over the points of `n_tiles` tiles, to the gradient."""
     stride = _page(sheet, np.intp(1), VALUES)
     end = n_tiles * stride
@@ -162,7 +165,7 @@ def _accumulate(sheet: Floats, gradient: Floats, links: Links, n_tiles: int, pag
 
 
 @_compiled
-def _fill(sheet: Floats, tile: int, page: int, x: Floats, start: int) -> int:
+def _fill(sheet: Floats, tile: Index, page: Index, x: Floats, start: int) -> int:
     """Lay the rows of `x` from `start` across a page's lanes, and return how many there were."""
     here, count = _page(sheet, tile, page), min(LANES, len(x) - start)
     for column in range(x.shape[1]):
@@ -185,7 +188,7 @@ def predict(sheet: Floats, weights: Floats, forward: Links, x: Floats, out: Floa
 
 @_compiled
 def _differentiate(
-    sheet: Floats, weights: Floats, forward: Links, backward: Links, tile: int
+    sheet: Floats, weights: Floats, forward: Links, backward: Links, tile: Index
 ) -> None:
     _propagate(sheet, weights, forward, tile, VALUES)
     store(sheet, _output(sheet, tile, DELTAS), spread(1))

@@ -9,13 +9,13 @@ from monobench import SamplerContext
 def mix_pairs(context: SamplerContext, pool: Tensor, count: int) -> Tensor:
     """A uniform point on the line between each of `count` random pairs of rows of `pool`."""
     size = pool.shape[0]
-    first, second, weight = context.uniform(3, count)
-    first = (first * size).int()
-    # One of the other rows: this makes every pair equally likely without listing the pairs.
-    second = (second * (size - 1)).int()
-    if size > 1:
-        second += second >= first
-    return pool.index_select(0, first).lerp_(pool.index_select(0, second), weight.unsqueeze(1))
+    if size == 1:
+        return pool.repeat(count, 1)
+    # A row, then one of the others: every pair is equally likely, and none has to be listed.
+    first, second = context.integers(size, count), context.integers(size - 1, count)
+    second += second >= first
+    weights = context.uniform(count, 1)
+    return pool.index_select(0, first).lerp_(pool.index_select(0, second), weights)
 
 
 def mixup(context: SamplerContext, count: int) -> Tensor:

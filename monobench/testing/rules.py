@@ -1,0 +1,60 @@
+"""What the checks of every kind of plugin share."""
+
+import pickle
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from monobench.errors import ContractError, describe
+
+
+def require(holds: object, rule: str, otherwise: str) -> None:
+    if not holds:
+        raise ContractError(f"{rule}: {otherwise}")
+
+
+@contextmanager
+def testing(rule: str) -> Iterator[None]:
+    """Anything that goes wrong inside breaks `rule`."""
+    try:
+        yield
+    except ContractError as error:
+        if rule in ("runs", str(error).partition(":")[0]):
+            raise
+        raise ContractError(f"{rule}: {error}") from error
+    except Exception as error:
+        raise ContractError(f"{rule}: {describe(error)}") from error
+
+
+@contextmanager
+def leaving_global_generators(instead: str) -> Iterator[None]:
+    def states() -> bytes:
+        return pickle.dumps(
+            (torch.get_rng_state().numpy(), np.random.get_state(), random.getstate())
+        )
+
+    before = states()
+    yield
+    require(states() == before, "global generator", f"it drew from a global generator; {instead}")
+
+
+@contextmanager
+def leaving_unchanged(*inputs: Tensor) -> Iterator[None]:
+    copies = [tensor.clone() for tensor in inputs]
+    yield
+    require(all(map(torch.equal, inputs, copies)), "inputs unchanged", "it wrote to its inputs")
+
+
+@contextmanager
+def on_another_default_device() -> Iterator[None]:
+    """A tensor made without naming a device lands elsewhere, as it would in a run on a GPU."""
+    with testing("device"), torch.device("meta"):
+        yield
+
+
+def rows(count: int, n_features: int, seed: int = 0) -> Tensor:
+    return torch.rand(count, n_features, generator=torch.Generator().manual_seed(seed))
