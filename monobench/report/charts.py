@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from monobench.report.wording import short
+from monobench.study.records import Range
 
 Point = tuple[float, float]
 Shape = Literal["dot", "ring", "square", "diamond", "triangle", "cross", "halo"]
@@ -160,6 +161,18 @@ def log_axis(
     if has_zero:
         return Axis(title, place, [(_START, "0"), *ticks], gap=(_START + start) / 2)
     return Axis(title, place, ticks)
+
+
+def range_axis(title: str, bounds: Range) -> Axis:
+    """Exactly a search range, with its ends and its middle named."""
+    scale: Callable[[float], float] = math.log if bounds.log else float
+    low, high = bounds.low, bounds.high
+    place = linear_axis(title, [scale(low), scale(high)]).place
+    middle = float(f"{math.sqrt(low * high) if bounds.log else (low + high) / 2:.2g}")
+    ticks = [
+        (place(scale(tick)), short(tick)) for tick in (low, middle, high) if low <= tick <= high
+    ]
+    return Axis(title, lambda value: place(scale(value)), ticks)
 
 
 def level_axis(title: str, levels: Sequence[str]) -> Axis:

@@ -73,7 +73,9 @@ def _who_meets(summaries: list[Summary]) -> str:
         return f"{'Only ' * (len(summaries) > 1)}{names[0]} meets {limit}"
     if len(names) == len(summaries):
         return f"{'Both' if len(names) == 2 else f'All {len(names)}'} methods meet {limit}"
-    return f"{len(names)} of {len(summaries)} methods meet {limit} ({listed(names)})"
+    others = [summary.method for summary in summaries if not summary.meets_limit]
+    which = f"all but {listed(others)}" if len(names) > len(others) + 3 else listed(names)
+    return f"{len(names)} of {len(summaries)} methods meet {limit} ({which})"
 
 
 def _contest(ranked: list[Summary]) -> tuple[str, bool]:

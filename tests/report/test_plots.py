@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monobench.report.charts import Chart, Mark, linear_axis, log_axis
+from monobench.report.charts import Chart, Mark, linear_axis, log_axis, range_axis
 from monobench.report.comparison import compare
 from monobench.report.evidence import counterexample_sheet, feature_sheets
 from monobench.report.plots.methods import pareto_front, sampler_reach, timing
 from monobench.report.plots.responses import MOST_PANELS, responses
 from monobench.report.plots.tuning import edges, trials
+from monobench.study.records import Range
 from report.made_up import Method, made_up
 
 SIZES = st.just(0.0) | st.floats(1e-12, 1e12)
@@ -28,6 +29,12 @@ def test_an_axis_holds_every_value_in_order_and_has_distinct_ticks(scale, values
     assert all(0 <= at <= 100 for at in [*places, *(at for at, _ in axis.ticks)])
     labels = [label for _, label in axis.ticks if label]
     assert 2 <= len(set(labels)) == len(labels) <= 6
+
+
+def test_a_search_range_fills_its_axis():
+    axis = range_axis("hidden", Range(low=16, high=64, log=True))
+    assert [label for _, label in axis.ticks] == ["16", "32", "64"]
+    assert [axis.place(value) for value in (16, 32, 64)] == pytest.approx([4, 50, 96])
 
 
 def test_zero_stands_apart_on_a_log_axis():

@@ -29,6 +29,11 @@ def test_best_is_the_best_that_meets_the_limit(metric, score):
     assert text.endswith("is real.")
 
 
+def test_a_long_list_gives_way_to_its_exceptions():
+    text = answer(made_up([Method("loose", rho=0.1), *map(Method, "abcde")]))
+    assert text.startswith("5 of 6 methods meet the 0.1% violation limit (all but loose); ")
+
+
 def test_held_out_violations_overrule_validation():
     text = answer(made_up([Method("lucky", 0.1, rho=0.02), Method("sound")]))
     assert text.startswith("Only sound meets")

@@ -66,7 +66,8 @@ def _draw_trade_off(chart: Chart, summaries: list[Summary]) -> None:
     for summary in pareto_front([each for each in summaries if not each.lost_seeds]):
         x, y = chart.at(summary.worst_rate, summary.error)
         stairs += [(x, stairs[-1][1]), (x, y)] if stairs else [(x, y)]
-    chart.lines.append(Line(stairs, "front"))
+    if stairs:
+        chart.lines.append(Line([*stairs, (100, stairs[-1][1])], "front"))
     for summary in summaries:
         key, metric = _MEETS if summary.meets_limit else _MISSES, summary.info.metric
         score = f"{METRIC_NAMES[metric]} {SCORES[metric](summary.means['test_score'].mean)}"

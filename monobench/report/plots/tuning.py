@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from monobench.report.charts import Axis, Chart, Figure, Key, linear_axis, log_axis
+from monobench.report.charts import Axis, Chart, Figure, Key, linear_axis, range_axis
 from monobench.report.comparison import Comparison
 from monobench.report.wording import listed, scalar, settings
 from monobench.study.records import Range, Record
@@ -85,8 +85,7 @@ def _coordinate(name: str, number: int, trial: Record) -> float | None:
 
 def _axis(name: str, result: CellResult) -> Axis:
     if bounds := _ranges(result).get(name):
-        scale = log_axis if bounds.log else linear_axis
-        return scale(name, [bounds.low, bounds.high], most=3)
+        return range_axis(name, bounds)
     values = [_coordinate(name, number, trial) for number, trial in result.trials.items()]
     return linear_axis(name, [value for value in values if value is not None], most=4)
 
