@@ -8,6 +8,8 @@ import numpy as np
 
 from monobench_plugins.architectures.layers import Floats, Search, log_range, require_positive
 
+CHUNK = 2048  # rows at a time: every tree reads them all, several times faster from the cache
+
 
 class BoostedTrees:
     """Gradient-boosted trees with monotone splits (Friedman 2001; from scikit-learn)."""
@@ -67,4 +69,5 @@ class BoostedTrees:
 
     def predict(self, mono: Floats, free: Floats) -> Floats:
         output = self.booster.decision_function if self.classifies else self.booster.predict
-        return np.asarray(output(np.hstack([mono, free])), dtype=np.float32)
+        chunks = np.split(np.hstack([mono, free]), range(CHUNK, len(mono), CHUNK))
+        return np.concatenate([output(chunk) for chunk in chunks], dtype=np.float32)

@@ -60,6 +60,12 @@ def test_trees_halve_the_error_of_least_squares():
     assert np.linalg.norm(boosted - y[1000:]) <= 0.5 * np.linalg.norm(plane - y[1000:])
 
 
+def test_trees_predict_a_long_table_in_order():
+    learner = trees(trees=5).fit(MONO, FREE, AGAINST)
+    outputs = learner.predict(np.tile(MONO, (3, 1)), np.tile(FREE, (3, 1)))
+    np.testing.assert_array_equal(outputs, np.tile(learner.predict(MONO, FREE), 3))
+
+
 def test_trees_give_logits():
     mono, free = np.float32([0, 1]).repeat(40)[:, None], np.empty((80, 0), np.float32)
     target = np.float32([1, 0, 0, 0] * 10 + [1, 1, 1, 0] * 10)
