@@ -39,7 +39,8 @@ def to_text(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(str, na_action="ignore")
     text = column.astype("str").str.strip()
-    return text.mask(text == "")
+    is_empty = text == ""
+    return text.mask(is_empty) if is_empty.any() else text
 
 
 def is_gap(text: pd.Series) -> Mask:

@@ -1,19 +1,81 @@
 """Turning a file's text into numbers and dates, in the notation that the file shows it uses."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from monobench.data import cells
 from monobench.data.notation import DecimalMark, parse_dates, parse_numbers
+from monobench.errors import InputError
 
 Style = TypeVar("Style")
 
-_MARKS: tuple[DecimalMark, DecimalMark] = (".", ",")
-_ORDERS = (True, False)
 _SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class _Notation(Generic[Style]):
+    """Two styles that can read one text differently, and the option that chooses between them."""
+
+    option: str
+    styles: tuple[Style, Style]
+    parse: Callable[[pd.Series, Style], pd.Series]
+    separators: str  # a pattern, without which a cell reads the same in both styles
+    advice: str
+
+    def shown_by(self, text: pd.Series) -> Style | None:
+        """The style that can read more cells than the other, if one can."""
+        for part in (text.head(_SAMPLE_ROWS), text):
+            telling = part[part.str.contains(self.separators)]
+            first, second = (self.parse(telling, style).count() for style in self.styles)
+            if first != second:
+                return self.styles[0] if first > second else self.styles[1]
+        return None
+
+    def refuse_ambiguous(self, text: pd.Series) -> None:
+        telling = text[text.str.contains(self.separators)]
+        first, second = (self.parse(telling, style) for style in self.styles)
+        differs = np.asarray(first.notna() & second.notna() & (first != second))
+        try:
+            cells.refuse(telling, differs, f"can be read in two ways. {self.advice}")
+        except InputError as error:
+            raise AmbiguityError(str(error), self.option, self.styles) from None
+
+    def read(self, text: pd.Series, style: Style) -> pd.Series:
+        values = self.parse(text, style)
+        unread = text[values.isna() & text.notna()]
+        if len(unread):
+            (other,) = set(self.styles) - {style}
+            problem = f"does not fit the notation of the other cells. Correct it. {self.advice}"
+            cells.refuse(unread, np.asarray(self.parse(unread, other).notna()), problem)
+        return values
+
+
+class AmbiguityError(InputError):
+    """The file does not show which of two `choices` is right for the reader's `option`."""
+
+    def __init__(self, message: str, option: str = "", choices: tuple[object, ...] = ()) -> None:
+        super().__init__(message)
+        self.option, self.choices = option, choices
+
+
+_NUMBERS: _Notation[DecimalMark] = _Notation(
+    option="decimal",
+    styles=(".", ","),
+    parse=lambda text, mark: pd.Series(parse_numbers(text, mark), text.index),
+    separators="[.,]",
+    advice='Set `decimal` to "." or ",", whichever is the decimal mark.',
+)
+_DATES = _Notation(
+    option="day_first",
+    styles=(True, False),
+    parse=parse_dates,
+    separators=r"^\d\d?[./-]",
+    advice="Set `day_first` to true if the day comes before the month, or else to false.",
+)
 
 
 def convert_columns(
@@ -29,32 +91,37 @@ def convert_columns(
     A column is read in the style given, or else the one that it shows, or else the one that all
     the other columns show. Stray words stay as they are, for whoever uses the column to refuse.
     """
-    marks: dict[int, DecimalMark | None] = {}
-    orders: dict[int, bool | None] = {}
+    notations: dict[str | None, tuple[_Notation[Any], Any]] = {
+        "number": (_NUMBERS, decimal),
+        "date": (_DATES, day_first),
+    }
+    shown: dict[str | None, set[object]] = {kind: set() for kind in notations}
+    undecided = []
     for position in positions:
-        text = _written_cells(frame.iloc[:, position])
-        kind = cells.kind_of(text)
-        if kind == "number":
-            marks[position] = decimal or _decimal_shown(text)
-        elif kind == "date":
-            is_given = day_first is not None
-            orders[position] = day_first if is_given else _shown(text, parse_dates, _ORDERS)
-        elif frame.iloc[:, position].dtype == object:
-            frame.isetitem(position, frame.iloc[:, position].infer_objects())
+        column = frame.iloc[:, position]
+        text = _written_cells(column)
+        kind = cells.kind_of(text) if text.count() else None
+        if kind in notations:
+            notation, given = notations[kind]
+            style = notation.shown_by(text) if given is None else given
+            if style is None:
+                undecided.append((position, kind))
+            else:
+                shown[kind].add(style)
+                _store(frame, position, text, notation.read(text, style))
+        elif column.dtype == object:
+            frame.isetitem(position, _with_one_dtype(column))
 
-    for position, mark in _fill_from_others(marks).items():
+    for position, kind in undecided:
+        notation, _ = notations[kind]
         text = _written_cells(frame.iloc[:, position])
-        if mark is None:
-            doubtful = text[text.str.contains("," if prefers_point else "[.,]")]
-            advice = 'Set `decimal` to "." or ",", whichever is the decimal mark.'
-            _refuse_ambiguous(doubtful, parse_numbers, _MARKS, advice)
-        _store(frame, position, text, pd.Series(parse_numbers(text, mark or "."), text.index))
-    for position, order in _fill_from_others(orders).items():
-        text = _written_cells(frame.iloc[:, position])
-        if order is None:
-            advice = "Set `day_first` to true if the day comes before the month, or else to false."
-            _refuse_ambiguous(text, parse_dates, _ORDERS, advice)
-        _store(frame, position, text, parse_dates(text, order))
+        if len(shown[kind]) == 1:
+            (style,) = shown[kind]
+        else:
+            trusts_points = kind == "number" and prefers_point
+            notation.refuse_ambiguous(text[text.str.contains(",")] if trusts_points else text)
+            style = notation.styles[0]
+        _store(frame, position, text, notation.read(text, style))
 
 
 def _written_cells(column: pd.Series) -> pd.Series:
@@ -66,38 +133,6 @@ def _written_cells(column: pd.Series) -> pd.Series:
     return cells.to_text(column)
 
 
-def _decimal_shown(text: pd.Series) -> DecimalMark | None:
-    return _shown(text.head(_SAMPLE_ROWS), parse_numbers, _MARKS) or _shown(
-        text[text.str.contains("[.,]")], parse_numbers, _MARKS
-    )
-
-
-def _shown(
-    text: pd.Series, parse: Callable[[pd.Series, Style], Any], styles: tuple[Style, Style]
-) -> Style | None:
-    """The style that can read more cells than the other, if one can."""
-    first, second = (pd.notna(parse(text, style)).sum() for style in styles)
-    if first == second:
-        return None
-    return styles[0] if first > second else styles[1]
-
-
-def _fill_from_others(styles: dict[int, Style | None]) -> dict[int, Style | None]:
-    shown = set(styles.values()) - {None}
-    return dict.fromkeys(styles, shown.pop()) if len(shown) == 1 else styles
-
-
-def _refuse_ambiguous(
-    text: pd.Series,
-    parse: Callable[[pd.Series, Style], Any],
-    styles: tuple[Style, Style],
-    advice: str,
-) -> None:
-    first, second = (parse(text, style) for style in styles)
-    differs = (first != second) & (pd.notna(first) | pd.notna(second))
-    cells.refuse(text, np.asarray(differs), f"can be read in two ways. {advice}")
-
-
 def _store(frame: pd.DataFrame, position: int, text: pd.Series, values: pd.Series) -> None:
     unread = text[values.isna()]
     strays = unread[~cells.is_gap(unread)]
@@ -105,7 +140,13 @@ def _store(frame: pd.DataFrame, position: int, text: pd.Series, values: pd.Serie
         mixed = frame.iloc[:, position].astype(object)
         mixed.loc[text.index] = values.astype(object).where(values.notna(), None)
         mixed.loc[strays.index] = strays
-        values = mixed.infer_objects()
+        values = _with_one_dtype(mixed)
     elif values.dtype.kind == "f" and cells.are_whole(values.to_numpy()):
         values = values.astype(np.int64)
     frame.isetitem(position, values)
+
+
+def _with_one_dtype(column: pd.Series) -> pd.Series:
+    """A column of Python objects in the dtype that they share, if they do."""
+    is_dates = pd.api.types.infer_dtype(column) == "date"
+    return pd.to_datetime(column) if is_dates else column.infer_objects()

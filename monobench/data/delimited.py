@@ -49,8 +49,9 @@ def read_delimited(
     if layout.is_spaced:
         text = _unspace_quotes(text, layout.separator)
     # An unclosed quote would swallow the rest of the file in silence, but also this last row.
-    content = text.encode() + ("\n" + layout.separator * (layout.width - 1) + "\n").encode()
-    del text
+    text += ("" if text.endswith("\n") else "\n") + layout.separator * (layout.width - 1) + "\n"
+    content = text.encode()
+    del text  # it may be hundreds of megabytes
     return label_cells(layout.header, _parse(content, layout)), layout.separator
 
 

@@ -19,7 +19,7 @@ Doubles = NDArray[np.float64]
 DecimalMark = Literal[".", ","]
 
 _CURRENCY = r"\s*[$€£¥₹]\s*"
-_PLAIN_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+_PLAIN_NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[iI]nf(?:inity)?)"
 
 _TIME = r"((?:[ T,].*)?)$"
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4})" + _TIME

@@ -12,14 +12,11 @@ from monobench.data import cells
 from monobench.data.arrays import Arrays, Rows
 from monobench.data.encoding import Encoding
 from monobench.data.features import Scalar, Scaled, fit_feature
+from monobench.data.limits import check_size
 from monobench.data.roles import assign_roles
 from monobench.data.splitting import split_rows
 from monobench.data.table import Table
 from monobench.data.target import read_target
-from monobench.errors import InputError
-
-MAX_FEATURES = 10_000
-MAX_CELLS = 1_000_000_000  # 4 GB of float32
 
 
 @dataclass(frozen=True)
@@ -34,8 +31,8 @@ class Prepared:
 
 def prepare(table: Table) -> Prepared:
     """Check, split and encode a table, learning the encoding from its training rows alone."""
-    _check_size(len(table.frame), table.frame.shape[1] - len(table.ignore) - 2)
     roles = assign_roles(table)
+    check_size(*roles.inputs.shape)
     target = read_target(roles.target, table.positive)
     (kept,) = np.nonzero(~np.isnan(target.values))
     parts = split_rows(
@@ -55,7 +52,7 @@ def prepare(table: Table) -> Prepared:
         positive=target.positive,
         outcome=target.fit_outcome(train, standardize=table.standardize_target),
     )
-    _check_size(len(kept), encoding.n_features)
+    check_size(len(kept), encoding.n_features)
     sweeps = [
         feature.sweep(training[feature.name])
         for feature in encoding.features
@@ -83,15 +80,6 @@ def prepare(table: Table) -> Prepared:
         fingerprint=_fingerprint(arrays, encoding),
         sweep_values=[values for _, values in sweeps],
     )
-
-
-def _check_size(n_rows: int, n_features: int) -> None:
-    if n_features > MAX_FEATURES or n_rows * n_features > MAX_CELLS:
-        raise InputError(
-            f"The table is too large: it would encode to {n_rows:,} rows of at least "
-            f"{n_features:,} inputs, and the limits are {MAX_FEATURES:,} inputs and {MAX_CELLS:,} "
-            "cells. Each category is an input: list columns with many under `ignore`."
-        )
 
 
 def _fingerprint(arrays: Arrays, encoding: Encoding) -> str:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from monobench.data import workbook
 from monobench.data.conversion import convert_columns
 from monobench.data.delimited import read_delimited
+from monobench.data.limits import check_size
 from monobench.data.names import Header
 from monobench.data.notation import DecimalMark
 from monobench.errors import InputError
@@ -42,6 +43,7 @@ def read_table(
             converted = _positions(header, numeric)
         else:
             converted = set(range(frame.shape[1])) - _positions(header, as_text or ())
+        check_size(len(frame), len(converted) - 2)  # two may be the target and the split
         convert_columns(
             frame,
             sorted(converted),
@@ -52,7 +54,8 @@ def read_table(
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        error.args = (f"{path}: {error}",)
+        raise
     return frame
 
 

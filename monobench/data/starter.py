@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from monobench.data import cells
+from monobench.data.conversion import AmbiguityError
 from monobench.data.features import is_id_like
 from monobench.data.names import Header
 from monobench.data.notation import Doubles
@@ -69,7 +70,7 @@ def starter_text(
     if table is None or target is None:
         raise InputError("Give both a table and its target column, or neither.")
     reading = {option: value for option, value in reading.items() if value is not None}
-    frame = read_table(table, [target], **reading)
+    frame, questions = _read(table, target, reading)
     header = Header(frame.columns)
     position = header.position(target)
     outcome, classes = read_classes(frame.iloc[:, position])
@@ -79,6 +80,7 @@ def starter_text(
     options = {"plugin": "table", "path": _relative(table, folder), **reading}
     lines = [f"[datasets.{_key(name)}]"]
     lines += [f"{option} = {_toml(value)}" for option, value in options.items()]
+    lines += questions
     lines.append(f"target = {_toml(header.names[position])}")
     predicted = "the target"
     if classes:
@@ -90,6 +92,16 @@ def starter_text(
             )
     lines += _direction_lines(survey.correlations, predicted) + _column_lines(survey)
     return _TEMPLATE.format(name=_toml(name), dataset="\n".join(lines))
+
+
+def _read(table: Path, target: str, reading: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and comments for the options that the user has to settle before a run."""
+    try:
+        return read_table(table, [target], **reading), []
+    except AmbiguityError as error:
+        frame, questions = _read(table, target, reading | {error.option: error.choices[0]})
+        choices = [f"# {error.option} = {_toml(choice)}" for choice in error.choices]
+        return frame, [f"# {_printable(str(error))}", *choices, *questions]
 
 
 def _relative(table: Path, folder: Path) -> str:
