@@ -14,6 +14,7 @@ columns. Optional attributes:
 - `monotone = True`, on the model: it cannot decrease in a monotone input, whatever its weights.
 - `project()`, on a network: called without gradients at the start and after every step.
 - `penalises = False`, on a sampler's factory: it never gives points, so gamma does not apply.
+- `downloads = True`, on a dataset's factory: `monobench check` calls it only when it is named.
 """
 
 from dataclasses import dataclass

@@ -1,5 +1,6 @@
 """Which settings of a method are fixed and which are tuned, over what range."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ def resolve(
     for name, entry in sorted({**entries, **asked}.items()):
         owner = settings.owners.get(name)
         with located(name):
-            value = _read(entry, lambda x, name=name, owner=owner: _convert(name, x, owner))
+            value = _read(entry, functools.partial(_convert, name, owner))
         if not isinstance(value, Range | list):
             settings.fixed[name] = value
         elif tuned:
@@ -77,14 +78,15 @@ def _claim(settings: Settings, name: str, options: Options) -> None:
         )
 
 
-def _read(entry: Any, convert: Callable[[Any], Any]) -> Dimension | Scalar:
+def _read(entry: Any, convert: Callable[[Any], Any]) -> Any:
+    """A Range, a list of choices or one value."""
     if isinstance(entry, list | tuple):
         choices = list(dict.fromkeys(map(convert, entry)))
         if not choices:
             raise InputError("The list of choices is empty.")
-        return choices if len(choices) > 1 else choices[0]  # type: ignore[no-any-return]
+        return choices if len(choices) > 1 else choices[0]
     if not isinstance(entry, Mapping):
-        return convert(entry)  # type: ignore[no-any-return]
+        return convert(entry)
     bounds = _Bounds.parse(dict(entry))
     low, high = convert(bounds.low), convert(bounds.high)
     if low > high:
@@ -94,7 +96,7 @@ def _read(entry: Any, convert: Callable[[Any], Any]) -> Dimension | Scalar:
     return Range(low=low, high=high, log=bounds.log) if low < high else low
 
 
-def _convert(name: str, value: Any, owner: Options | None) -> Scalar:
+def _convert(name: str, owner: Options | None, value: Any) -> Scalar:
     if owner:
         value = owner.convert(name, value)
         if not isinstance(value, Scalar) or (isinstance(value, float) and not math.isfinite(value)):

@@ -1,5 +1,6 @@
 """Reading a network's layers off its `forward`, as tables for the kernels."""
 
+import copy
 import math
 import operator
 from dataclasses import dataclass, replace
@@ -75,7 +76,7 @@ def trace(model: nn.Module, n_features: int, n_monotone: int) -> Program:
     if any(_has_hooks(module) for module in model.modules()):
         raise Unsupported("hooks")
     try:
-        graph = fx.Tracer().trace(model)
+        graph = fx.Tracer().trace(copy.copy(model))  # tracing leaves its constants on the root
     except Exception as error:  # a plugin's forward can fail on symbolic inputs in any way
         raise Unsupported(str(error)) from error
     reader = _Reader(model, n_features, n_monotone)
@@ -112,7 +113,7 @@ class _Reader:
         else:
             raise Unsupported(node.format_node())
 
-    def _module(self, module: nn.Module, value: _Value) -> _Value:
+    def _module(self, module: nn.Module, value: Any) -> _Value:
         if type(module) is nn.Linear:
             return self._linear(module, self._layers(value))
         if type(module) is nn.ReLU:
