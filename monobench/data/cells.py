@@ -21,6 +21,7 @@ Mask = NDArray[np.bool_]
 GAP_WORDS = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "?", "-", ".", "\\n")
 _TRUTH = {"false": 0.0, "true": 1.0}
 _DTYPE_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", **dict.fromkeys("iufm", "number")}
+_SAMPLE_ROWS = 10_000
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -56,6 +57,16 @@ def _is_mostly(readable: Mask, text: pd.Series) -> bool:
     return bool(readable.sum() > len(strays) or text[readable].nunique() > strays.nunique())
 
 
+def _telling_cells(column: pd.Series) -> pd.Series:
+    """Enough of a column, as text, to tell its kind: a seeded sample if it is long and filled."""
+    if len(column) > _SAMPLE_ROWS:
+        is_drawn = np.random.default_rng(0).random(len(column)) < _SAMPLE_ROWS / len(column)
+        sample = to_text(column[is_drawn])
+        if is_gap(sample).mean() < 0.9:
+            return sample
+    return to_text(column)
+
+
 def are_whole(numbers: Doubles) -> bool:
     """Whether all are integers that a float holds exactly."""
     return bool(((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)).all())
@@ -67,7 +78,7 @@ def kind_of(column: pd.Series) -> Kind:
         return "category"
     if column.dtype.kind in _DTYPE_KINDS:
         return _DTYPE_KINDS[column.dtype.kind]
-    text = to_text(column)
+    text = _telling_cells(column)
     numbers = ~np.isnan(parse_numbers(text, "."))
     if _is_mostly(numbers, text) or _is_mostly(numbers | ~np.isnan(parse_numbers(text, ",")), text):
         return "number"

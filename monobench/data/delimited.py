@@ -21,7 +21,7 @@ from monobench.errors import InputError
 SEPARATORS = (",", ";", "\t", "|")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SAMPLE_CHARACTERS = 2**21
-_BLOCK_BYTES = 2**24  # no row may be longer
+_BLOCK_BYTES = 2**20  # no row may be longer
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,6 @@ def read_delimited(
         raise InputError("There are no rows of data.")
     if layout.is_spaced:
         text = _unspace_quotes(text, layout.separator)
-    # An unclosed quote would swallow the rest of the file in silence, but also this last row.
-    text += ("" if text.endswith("\n") else "\n") + layout.separator * (layout.width - 1) + "\n"
     content = text.encode()
     del text  # it may be hundreds of megabytes
     return label_cells(layout.header, _parse(content, layout)), layout.separator
@@ -139,25 +137,39 @@ def _parse(content: bytes, layout: _Layout) -> pd.DataFrame:
             ),
         )
     except pa.ArrowInvalid as error:
-        raise InputError(f"A quote is never closed, or a row is too long ({error}).") from None
+        _check_quotes(content, layout)
+        raise InputError(f"The rows cannot be read ({error}).") from None
+    n_rows = len(table) + len(odd)
+    if n_rows < (content.count(b"\n", 0, -1) or content.count(b"\r", 0, -1)) + 1:
+        _check_quotes(content, layout)
     first = layout.header_row + 1
-    numbers = pd.RangeIndex(first, first + len(table) + len(odd))
     body = table.to_pandas().set_axis(range(layout.width), axis="columns")
-    body.index = numbers.difference(odd)
-    if numbers[-1] in odd or body.iloc[-1].notna().any():
-        raise InputError(f"Row {numbers[-1]} opens a quote that is never closed.")
-    body = body.iloc[:-1]
+    body.index = pd.RangeIndex(first, first + n_rows).difference(odd)
     if mended := _mend(odd, layout):
         rows = pd.DataFrame.from_dict(mended, orient="index", dtype="str")
         body = pd.concat([body, rows.mask(rows == "")]).sort_index()
     return body
 
 
+def _check_quotes(content: bytes, layout: _Layout) -> None:
+    """A cell may span lines, but Arrow also lets a stray quote swallow the rows below it."""
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    number = layout.header_row + 1
+    try:
+        for _ in csv.reader(lines, delimiter=layout.separator, strict=True):
+            number += 1
+    except csv.Error as error:
+        raise InputError(f"Row {number} opens a quote that it does not close ({error}).") from None
+
+
 def _mend(odd: dict[int, str], layout: _Layout) -> dict[int, list[str]]:
     """The rows that differ from the others only by trailing separators. Any other is refused."""
     mended = {}
     for number, text in odd.items():
-        row = next(_split(io.StringIO(text, newline=""), layout.separator), [])
+        try:
+            row = next(_split(io.StringIO(text, newline=""), layout.separator), [])
+        except csv.Error as error:
+            raise InputError(f"Row {number} cannot be read ({error}).") from None
         if not _without_trailing_blanks(row):
             continue
         if not _fits(row, len(layout.header), layout.width):

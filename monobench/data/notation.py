@@ -18,6 +18,9 @@ from numpy.typing import NDArray
 Doubles = NDArray[np.float64]
 DecimalMark = Literal[".", ","]
 
+_NUMBER_LIKE = "^[^a-df-zA-DF-Z]+$|[iI]nf"
+_DATE_LIKE = "[0-9][-./ ]|[- ][0-9]{4}"
+
 _CURRENCY = r"\s*[$€£¥₹]\s*"
 _PLAIN_NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[iI]nf(?:inity)?)"
 
@@ -40,9 +43,18 @@ def parse_numbers(text: pd.Series, decimal: DecimalMark | None = None) -> Double
         with contextlib.suppress(pa.ArrowInvalid):
             _cast(plain.head(100))  # a failing cast is slow, so let it fail on a few cells
             return _cast(plain)
-    codes, distinct = pd.factorize(text, use_na_sentinel=False)
-    numbers: Doubles = _parse_decorated(pd.Series(distinct), decimal)[codes]
+    codes, distinct = _candidates(text, _NUMBER_LIKE)
+    if not distinct.count():
+        return np.full(len(text), np.nan)
+    numbers: Doubles = _parse_decorated(distinct, decimal)[codes]
     return numbers
+
+
+def _candidates(text: pd.Series, pattern: str) -> tuple[NDArray[np.intp], pd.Series]:
+    """Each row's index into the distinct cells, of which those without `pattern` are emptied."""
+    codes, values = pd.factorize(text, use_na_sentinel=False)
+    distinct = pd.Series(values)
+    return codes, distinct.where(distinct.str.contains(pattern))
 
 
 def _cast(text: pd.Series) -> Doubles:
@@ -77,8 +89,9 @@ def parse_dates(text: pd.Series, day_first: bool | None = None) -> pd.Series:
     if day_first is None:
         one, other = parse_dates(text, True), parse_dates(text, False)
         return one.fillna(other).mask(one.notna() & other.notna() & (one != other))
-    codes, distinct = pd.factorize(text, use_na_sentinel=False)
-    spelt = pd.Series(distinct)
+    codes, spelt = _candidates(text, _DATE_LIKE)
+    if not spelt.count():
+        return pd.Series(pd.NaT, text.index, dtype="datetime64[ms]")
     # Two-digit years run from 1969 to 2068, as in POSIX.
     spelt = spelt.str.replace(_BEFORE_SHORT_YEAR + r"(69|[7-9]\d)( |$)", r"\1~19\2\3", regex=True)
     spelt = spelt.str.replace(_BEFORE_SHORT_YEAR + r"(\d\d)( |$)", r"\1~20\2\3", regex=True)

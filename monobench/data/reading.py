@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
+import pyarrow.parquet
 
 from monobench.data import workbook
 from monobench.data.conversion import convert_columns
@@ -77,11 +77,13 @@ def _read_cells(
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        # Nullable types, so that a gap does not turn long whole numbers into floats.
-        frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
-    except pa.ArrowException as error:
-        raise InputError(f"This is not a Parquet file that can be read ({error}).") from None
+    with path.open("rb") as file:
+        try:
+            table = pyarrow.parquet.read_table(file)
+            table.validate(full=True)
+            frame = table.to_pandas(integer_object_nulls=True)  # floats would round long ids
+        except Exception as error:  # damaged metadata raises errors of many kinds
+            raise InputError(f"This is not a Parquet file that can be read ({error}).") from None
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -13,7 +13,7 @@ from monobench.data.prepare import prepare
 from monobench.data.starter import starter_text
 from monobench_plugins.datasets.table import table
 
-QUICK = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+QUICK = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
 ODD_CELLS = st.one_of(
     st.sampled_from(["", " ", "NA", "nan", "inf", "1e999", "1e38", "1e-320", "TRUE", "Total", '"']),

@@ -144,6 +144,11 @@ def test_a_late_cell_settles_the_decimal_mark(read):
     assert read("a;b\n" + "1.234;1\n" * 2000 + "0,5;1\n")["a"].iloc[0] == 1234
 
 
+def test_a_long_column_of_numbers_is_found_among_many_gaps(read):
+    frame = read("a,b\n" + "NA,x\n" * 200_000 + "5,x\n")
+    assert frame["a"].sum() == 5
+
+
 def test_another_encoding_can_be_named(read):
     assert read("town,n\nŁódź,1\n".encode("cp1250"), encoding="cp1250").iloc[0, 0] == "Łódź"
 
@@ -156,6 +161,7 @@ def test_another_encoding_can_be_named(read):
         ("a,b\n1,2\n3\n4,5\n", "Row 3 has 1 cells"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Row 3 has 3 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n', "Row 3 opens a quote"),
+        ('a,b\n1,"x\n2,y\n3,"z"\n4,w\n', "Row 2 opens a quote"),
         ("a,b\nx,2\ny,3\nTotal,5\n", "Row 4 .* totals"),
         ("a,b\n13/01/2024,1\n14/01/2024,1\n01/15/2024,1\n", "row 4: '01/15/2024' does not fit"),
         ("a;b\n1,5;1\n2,5;1\n3.5;1\n", "row 4: '3.5' does not fit"),
@@ -186,7 +192,7 @@ def test_a_missing_or_damaged_file_is_named(tmp_path, suffix):
 
 def test_parquet(tmp_path):
     pd.DataFrame(EXPECTED).set_index("town").to_parquet(tmp_path / "table.parquet")
-    assert_is_clean(read_table(tmp_path / "table.parquet").astype({"area": float}))
+    assert_is_clean(read_table(tmp_path / "table.parquet"))
 
 
 def test_a_workbook_is_searched_for_the_table(workbook):
