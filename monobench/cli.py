@@ -78,7 +78,8 @@ reading_options = together(
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, instead of this machine.")
 def run(dry_run: bool, **options: Any) -> None:
     """Tune, train, measure and log, then print the comparison."""
-    from monobench.api import execute, make_request
+    from monobench.api import execute
+    from monobench.request import make_request
 
     request = make_request(**options)
     if dry_run:

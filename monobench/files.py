@@ -10,7 +10,7 @@ from monobench.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-PARTIAL_SUFFIX = ".partial"
+PARTIAL_SUFFIX = ".monobench-partial"
 
 # Spreadsheets run a cell that starts like this, unless it is a plain number such as -1,5.
 _FORMULA = r"^(?:[=@\t\r]|[+-](?:.*[^\d.,eE]|[eE]))"

@@ -27,7 +27,8 @@ def fingerprint(plugin: Plugin) -> str:
             continue
         sources[module], package = _read(module, origin)
         pending += _imports(sources[module], package)
-    texts = [name, *sorted(text for text in sources.values() if text)]
+    # Closures of one module differ in nothing but the name that they are registered under.
+    texts = [plugin.name, name, *sorted(text for text in sources.values() if text)]
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:24]
 
 

@@ -1,13 +1,15 @@
 """One command's work on a benchmark: plan, train, mirror, and write what users read."""
 
+import contextlib
 import importlib
-from typing import TYPE_CHECKING
+import sys
 
 import joblib
 
 from monobench.errors import InputError, located
 from monobench.files import csv_text, write_atomically
 from monobench.report.page import render_page
+from monobench.request import Request
 from monobench.study.chosen import chosen_files
 from monobench.study.plan import make_plan
 from monobench.study.pool import LocalPool, Pool
@@ -17,21 +19,19 @@ from monobench.study.store import Store
 from monobench.terminal import Terminal
 from monobench.tracking.tracker import Tracker
 
-if TYPE_CHECKING:
-    from monobench.api import Request
-
 
 class Session:
     """Building one checks the whole benchmark, and writes nothing."""
 
-    def __init__(self, request: "Request", *, progress: bool = True) -> None:
+    def __init__(self, request: Request, *, progress: bool = True) -> None:
         self._request = request
         self._terminal = Terminal(request.out, progress=progress)
         self._store = Store(request.out)
-        self._store.refuse_newer()
+        self._store.check_usable()
         self._pool = _open_pool(request)
         try:
-            with located(request.label):
+            # Plugins are called here, and stdout is for results.
+            with located(request.label), contextlib.redirect_stdout(sys.stderr):
                 self._plan = make_plan(request.benchmark, request.folder, self._pool.devices())
         except BaseException:
             self.close()
@@ -81,7 +81,7 @@ class Session:
         write_atomically(out / "report.html", render_page(results))
 
 
-def _open_pool(request: "Request") -> Pool:
+def _open_pool(request: Request) -> Pool:
     if request.scheduler:
         try:
             from monobench.study.cluster import ClusterPool

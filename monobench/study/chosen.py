@@ -28,7 +28,7 @@ def chosen_files(plan: Plan, results: Results, folder: Path, out: Path) -> dict[
                 methods[cell.method]["search_for"][cell.dataset] = result.params
         if plan.manifest.baseline in settings["methods"]:
             settings["report"] = {"baseline": plan.manifest.baseline}
-        name = f"chosen-{device.replace(':', '')}.toml" if files else "chosen.toml"
+        name = f"chosen@{device.replace(':', '')}.toml" if files else "chosen.toml"
         files[name] = _HEADER + tomli_w.dumps(settings)
     return files
 

@@ -16,7 +16,7 @@ from monobench.study.results import Results, collect
 
 T = TypeVar("T")
 
-DERIVED = ("results.csv", "trials.csv", "report.html", "chosen*.toml")
+DERIVED = ("results.csv", "trials.csv", "report.html", "chosen.toml", "chosen@*.toml")
 
 _RECORD, _MANIFEST = TypeAdapter(Record), TypeAdapter(Manifest)
 _ZIP = b"PK\x03\x04"
@@ -47,27 +47,33 @@ class Store:
         except OSError as error:
             raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from error
         try:
-            for name in ("records", "weights"):
+            for name in (".", "records", "weights"):
                 for leftover in (self.folder / name).glob(f"*{PARTIAL_SUFFIX}"):
-                    leftover.unlink()
+                    leftover.unlink(missing_ok=True)
             yield
         finally:
             lock.release()
 
-    def refuse_newer(self) -> None:
-        if self._manifest.exists():
+    def check_usable(self) -> None:
+        """Refuse a folder of a newer format, or one where our outputs would replace other files."""
+        if (self.folder / "records").is_dir():
             with contextlib.suppress(Damaged):
-                _read(self._manifest, _MANIFEST)
+                if self._manifest.exists():
+                    _read(self._manifest, _MANIFEST)
+        elif other := next(self._outputs(self._manifest.name), None):
+            raise InputError(f"{other} was not written by monobench. Give another --out.")
+
+    def _outputs(self, *more: str) -> Iterator[Path]:
+        for pattern in (*DERIVED, *more):
+            yield from self.folder.glob(pattern)
 
     def begin(self, manifest: Manifest) -> None:
         """Make `manifest` this folder's benchmark, and drop the tables of any other."""
         content = _MANIFEST.dump_json(manifest)
         if not self._manifest.exists() or self._manifest.read_bytes() != content:
-            was_ours = self._manifest.exists()
             write_atomically(self._manifest, content)
-            for pattern in DERIVED if was_ours else ():
-                for stale in self.folder.glob(pattern):
-                    stale.unlink()
+            for stale in list(self._outputs()):
+                stale.unlink()
 
     def manifest(self) -> Manifest:
         if not self._manifest.is_file():

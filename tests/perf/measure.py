@@ -74,7 +74,9 @@ def runs(scratch):
         first, again = (run_quietly(benchmark, scratch / str(count))[0] for _ in range(2))
         with closing(sqlite3.connect(scratch / str(count) / "mlflow.db")) as database:
             (logged,) = database.execute("select count(*) from runs").fetchone()
-        print(f"{count} runs: {1000 * first / count:.1f} ms a run, resume {again:.1f} s, {logged} in MLflow")
+        print(
+            f"{count} runs: {1000 * first / count:.1f} ms a run, resume {again:.1f} s, {logged} in MLflow"
+        )
 
 
 if __name__ == "__main__":

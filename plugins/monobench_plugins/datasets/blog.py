@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from monobench import Table
-from monobench_plugins.datasets.download import Download
+from monobench_plugins.datasets.download import Download, downloads
 from monobench_plugins.datasets.parts import FIXED_SPLIT, shuffled, with_parts
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ FILE = Download(
 )
 
 
+@downloads
 def blog(*, standardize_target: bool = True) -> Table:
     """Comments on 54,191 blog posts, trimmed and split as in the paper. Downloaded once."""
     import pandas as pd

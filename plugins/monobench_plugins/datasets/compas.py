@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from monobench import Table
-from monobench_plugins.datasets.download import Download
+from monobench_plugins.datasets.download import Download, downloads
 from monobench_plugins.datasets.parts import FIXED_SPLIT, with_parts
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ FILE = Download(
 )
 
 
+@downloads
 def compas() -> Table:
     """Reoffending within two years: 6,172 defendants, split as in the paper. Downloaded once."""
     raw = FILE.load()

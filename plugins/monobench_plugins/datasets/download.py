@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from monobench import InputError
 
@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FOLDER_VARIABLE = "MONOBENCH_DATA"
+
+Factory = TypeVar("Factory", bound=Callable[..., object])
+
+
+def downloads(factory: Factory) -> Factory:
+    """Tell `monobench check` not to call this factory unasked."""
+    vars(factory)["downloads"] = True
+    return factory
 
 
 @dataclass(frozen=True, kw_only=True)

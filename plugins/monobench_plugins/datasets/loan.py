@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from monobench import Table
-from monobench_plugins.datasets.download import Download
+from monobench_plugins.datasets.download import Download, downloads
 from monobench_plugins.datasets.parts import FIXED_SPLIT, shuffled, with_parts
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ FILE = Download(
 )
 
 
+@downloads
 def loan(*, standardize_target: bool = True) -> Table:
     """The amount of 10,000 Lending Club loans, split as in the paper. Downloaded once."""
     raw = FILE.load()

@@ -7,6 +7,7 @@ from monobench_plugins.samplers.counterfactual import Counterfactual
 from monobench_plugins.samplers.interpolate import Interpolate
 from monobench_plugins.samplers.mixup import Mixup
 from monobench_plugins.samplers.none import NoPoints
+from monobench_plugins.samplers.pursuit import Pursuit
 from monobench_plugins.samplers.replay import Replay
 from monobench_plugins.samplers.train import Train
 from monobench_plugins.samplers.uniform import Uniform
@@ -22,4 +23,5 @@ def monobench_samplers() -> dict[str, Callable[..., object]]:
         "interpolate": Interpolate,
         "counterfactual": Counterfactual,
         "replay": Replay,
+        "pursuit": Pursuit,
     }

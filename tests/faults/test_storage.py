@@ -1,0 +1,130 @@
+"""The results folder is full, read-only, damaged or from another release."""
+
+import errno
+import json
+import os
+import resource
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import monobench
+from monobench.cli import main
+from monobench.files import csv_text, write_atomically
+from monobench.study.store import Store
+from support import ROOT, cli, records, tiny, train, untimed, write
+
+
+@pytest.fixture
+def out(tmp_path):
+    train(tiny(), tmp_path / "out")
+    return tmp_path / "out"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: path.read_bytes() for path in files}
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
+def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    write_atomically(tmp_path / "file", "old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(monobench.InputError, match="No space left on device"):
+        write_atomically(tmp_path / "file", "new")
+    assert contents(tmp_path) == {tmp_path / "file": b"old"}
+
+
+def test_a_write_that_the_system_cuts_short_stops_the_run_and_damages_nothing(out):
+    def limit():  # above a record's size, and below that of its weights
+        resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
+
+    path, before = write(out.parent, tiny(seeds=3)), contents(out / "records")
+    done = cli("run", path, "--out", out, status=2, preexec_fn=limit)
+    assert f"Error: Cannot write {out / 'weights'}" in done.stderr
+    assert contents(out / "records") == before
+    assert len(train(tiny(seeds=3), out)[1]) == 2
+
+
+def test_a_read_only_folder_is_refused_but_can_be_reported(out):
+    # Root writes anywhere, unless it gives that power up.
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    path, before = write(out.parent, tiny(seeds=3)), contents(out)
+    subprocess.run(["chmod", "-R", "a-w", out], check=True)
+    refused = cli("run", path, "--out", out, status=2, prefix=as_user)
+    report = cli("report", out, prefix=as_user)
+    subprocess.run(["chmod", "-R", "u+w", out], check=True)
+    assert f"Cannot write to {out}: Permission denied" in refused.stderr
+    assert "mixup" in report.stdout
+    assert contents(out) == before
+
+
+@pytest.mark.parametrize("folder", ["records", "weights"])
+def test_a_truncated_file_is_named_and_retrained(out, folder):
+    before, messages = untimed(Store(out).results().finals_frame()), []
+    victim = min((out / folder).iterdir())
+    victim.write_bytes(victim.read_bytes()[:100])
+    if folder == "records":
+        result = invoke("report", out)
+        assert result.exit_code == 2
+        assert f"{victim} is damaged" in result.stderr
+    results, jobs = train(tiny(), out, messages.append)
+    assert [job.key for job in jobs] == [victim.stem]
+    assert victim.stem in messages[0]
+    pd.testing.assert_frame_equal(untimed(results.finals_frame()), before)
+
+
+@pytest.mark.parametrize(
+    "victim", [lambda out: records(out)[0], lambda out: out / "benchmark.json"]
+)
+def test_a_newer_format_is_refused_and_left_alone(out, victim):
+    victim(out).write_text(json.dumps({"format": 2, "unknown": True}))
+    path, before = write(out.parent, tiny(seeds=3)), contents(out)
+    for arguments in (("run", path, "--out", out), ("report", out)):
+        result = invoke(*arguments)
+        assert result.exit_code == 2
+        assert "format version 2" in result.stderr
+    assert contents(out) == before
+
+
+def test_a_folder_that_holds_other_work_is_not_overwritten(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    result = invoke("run", write(tmp_path, tiny()), "--out", tmp_path)
+    assert result.exit_code == 2
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_the_tables_of_an_earlier_benchmark_do_not_outlive_it(out):
+    (out / "results.csv").write_text("two seeds")
+    train(tiny(), out)
+    assert (out / "results.csv").exists()
+    train(tiny(seeds=1), out)
+    assert not (out / "results.csv").exists()
+
+
+@pytest.mark.filterwarnings("ignore::monobench.model.trained.ModelWarning")
+def test_format_version_1_opens_whole(tmp_path):
+    """Never regenerate this fixture: a later format must read it, or migrate it."""
+    out = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "out")
+    results, expected = Store(out).results(), pd.read_csv(out / "predictions.csv")
+    for name, frame in {
+        "results": results.finals_frame(),
+        "trials": results.trials_frame(),
+    }.items():
+        (tmp_path / "now.csv").write_text(csv_text(frame))
+        then = pd.read_csv(out / f"{name}.csv")
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "now.csv")[list(then)], then)
+    assert invoke("report", out).exit_code == 0
+    for result in results.cells:
+        model = monobench.load(out, method=result.cell.method)
+        assert np.allclose(model.predict(expected), expected[result.cell.method], rtol=1e-4)
