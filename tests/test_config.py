@@ -95,23 +95,7 @@ def test_the_shipped_files_are_valid(path):
 
 
 WORDS = st.sampled_from(
-    [
-        "name",
-        "low",
-        "high",
-        "log",
-        "lr",
-        "gamma",
-        "hidden",
-        "plugin",
-        "sampler",
-        "search",
-        "mixup",
-        "mlp",
-        "credit",
-        "cpu",
-        "max",
-    ]
+    "name low high log lr gamma hidden plugin sampler search mixup mlp credit cpu max".split()
 )
 VALUES = st.recursive(
     st.one_of(
@@ -126,35 +110,11 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3),
     max_leaves=4,
 )
-PLACES = [
-    "name",
-    "seeds",
-    "devices",
-    "plugins",
-    "budget",
-    "budget.steps",
-    "budget.seconds",
-    "budget.trials",
-    "search",
-    "search.lr",
-    "search.gamma",
-    "search.lr.low",
-    "penalty.reduction",
-    "selection.max_rho",
-    "report.baseline",
-    "datasets",
-    "datasets.auto-mpg",
-    "datasets.auto-mpg.plugin",
-    "datasets.synthetic.shift",
-    "methods",
-    "methods.mixup",
-    "methods.mixup.sampler",
-    "methods.mixup.architecture",
-    "methods.mixup.search",
-    "methods.mixup.search.hidden",
-    "methods.mixup.search_for",
-    "methods.mixup.search_for.auto-mpg",
-]
+PLACES = """name seeds devices plugins budget budget.steps budget.seconds budget.trials search
+search.lr search.gamma search.lr.low penalty.reduction selection.max_rho report.baseline datasets
+datasets.auto-mpg datasets.auto-mpg.plugin datasets.synthetic.shift methods methods.mixup
+methods.mixup.sampler methods.mixup.architecture methods.mixup.search methods.mixup.search.hidden
+methods.mixup.search_for methods.mixup.search_for.auto-mpg""".split()
 
 
 @settings(max_examples=400)

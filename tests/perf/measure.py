@@ -75,7 +75,8 @@ def runs(scratch):
         with closing(sqlite3.connect(scratch / str(count) / "mlflow.db")) as database:
             (logged,) = database.execute("select count(*) from runs").fetchone()
         print(
-            f"{count} runs: {1000 * first / count:.1f} ms a run, resume {again:.1f} s, {logged} in MLflow"
+            f"{count} runs: {1000 * first / count:.1f} ms a run, resume {again:.1f} s, "
+            f"{logged} in MLflow"
         )
 
 

@@ -1,5 +1,6 @@
 """One training step on one thread, sampler and optimiser included, beside the baseline's."""
 
+import functools
 import itertools
 import statistics
 import time
@@ -21,11 +22,11 @@ from monobench_plugins.samplers import monobench_samplers
 ROUNDS, STEPS = 6, 50
 
 
-def smooth_two_tower(n_features, n_monotone):
-    """With tanh the tuned step does not apply, as for most plugins' networks."""
+def smooth_two_tower(activation, n_features, n_monotone):
+    """With a smooth activation the tuned step does not apply, as for most plugins' networks."""
     model = TwoTower(n_features, n_monotone)
     for tower in model.children():
-        tower[1] = nn.Tanh()
+        tower[1] = activation()
     return model
 
 
@@ -63,13 +64,14 @@ class Table:
         networks = {
             "narrow": (TwoTower, narrow),
             "wide": (lambda *shape: TwoTower(*shape, bottleneck=100), wide),
-            "plugin": (smooth_two_tower, narrow),
+            "plugin, SiLU": (functools.partial(smooth_two_tower, nn.SiLU), narrow),
+            "plugin, tanh": (functools.partial(smooth_two_tower, nn.Tanh), narrow),
         }
         columns = list(itertools.product(["mean", "max"], [1e4, 10]))
         headings = [f"{reduction}, gamma {gamma:g}" for reduction, gamma in columns]
         lines = [["network", "sampler", *headings], ["---"] * 6]
         for name, sampler in itertools.product(networks, ["none", "train", "random", "mixup"]):
-            if name == "plugin" and sampler != "mixup":
+            if name.startswith("plugin") and sampler != "mixup":
                 continue
             cells = []
             for reduction, gamma in columns[:1] if sampler == "none" else columns:
