@@ -130,7 +130,7 @@ class Benchmark(Section):
     name: Name = "benchmark"
     seeds: int = Field(default=5, ge=1, le=100_000)
     devices: list[str] = Field(default=["cpu"], min_length=1)
-    plugins: list[str] = []
+    plugins: list[Annotated[Path, Field(strict=False)]] = []
     budget: Budget = Budget()
     search: Search = Search()
     penalty: PenaltySection = PenaltySection()

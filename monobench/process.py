@@ -12,6 +12,7 @@ import queue
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Mapping
 from typing import Any, BinaryIO
 
@@ -95,6 +96,10 @@ def _listen(requests: BinaryIO, calls: "queue.SimpleQueue[Any]") -> None:
     try:
         while True:
             calls.put(pickle.load(requests))
+    except (EOFError, pickle.UnpicklingError):
+        pass
+    except Exception:
+        traceback.print_exc()
     finally:
         os._exit(1)
 

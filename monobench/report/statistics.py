@@ -98,5 +98,7 @@ def _student(mean: float, n: int, variance: float, df: float) -> Estimate:
     if variance == 0:
         return Estimate(mean, n, 0.0, float(mean == 0))
     error = math.sqrt(variance)
+    if abs(mean) < 1e-9 * error:  # gaps that cancel leave rounding error, not a difference
+        mean = 0.0
     margin = float(stdtrit(df, 1 - ALPHA / 2)) * error
     return Estimate(mean, n, margin, 2 * float(stdtr(df, -abs(mean) / error)))

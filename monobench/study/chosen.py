@@ -38,8 +38,10 @@ def _settings(plan: Plan, folder: Path, out: Path) -> dict[str, Any]:
         return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
 
     benchmark = plan.benchmark
-    given = benchmark.model_dump(exclude_none=True, exclude={"search", "report"})
-    settings: dict[str, Any] = json.loads(json.dumps(given, default=str))
+    given = json.dumps(benchmark.model_dump(exclude={"search", "report"}), default=str)
+    settings: dict[str, Any] = json.loads(  # TOML has no None
+        given, object_hook=lambda table: {k: v for k, v in table.items() if v is not None}
+    )
     settings["name"] = f"{benchmark.name[:190]}-chosen"
     settings["budget"]["trials"] = 0
     settings["plugins"] = [from_out(folder / path) for path in benchmark.plugins]

@@ -20,6 +20,10 @@ def test_one_seed_has_no_interval_and_no_test():
         assert (estimate.mean, estimate.interval, estimate.significant) == (0.3, None, False)
 
 
+def test_gaps_that_cancel_are_exactly_zero():
+    assert over_seeds([0.1, 0.2, -0.3]).mean == 0
+
+
 def test_equal_values_have_no_spread():
     assert over_seeds([0.1] * 3).margin == 0
     assert over_seeds([0.1] * 3).significant

@@ -122,7 +122,8 @@ def test_4_checkpoints_and_trials_follow_one_rule(pairs, limit):
 
 def test_4_the_chosen_checkpoint_is_the_one_measured_and_kept(tmp_path):
     budget = {"steps": 200, "checkpoints": 20}
-    settings = tiny(datasets=own_table(tmp_path), budget=budget, search={"lr": 0.003, "gamma": 1})
+    humped = own_table(tmp_path, lambda frame: frame.assign(y=np.sin(2.5 * frame.a)))
+    settings = tiny(datasets=humped, budget=budget, search={"lr": 0.003, "gamma": 1e-3})
     none, mixup = train(settings, tmp_path / "out")[0].cells
     for record in none.finals:
         assert record.measures.val_loss == min(point.val_loss for point in record.curve)

@@ -1,0 +1,80 @@
+"""The manual's examples, run as written on a smaller budget, and its links."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import ROOT, cli, plan_of, write
+
+import monobench
+from monobench.config import Benchmark
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = ROOT / "examples" / "monobench-example"
+
+
+def blocks(page):
+    """(the line before, language, code)"""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(r"([^\n]*)\n\n```(\w+)\n(.*?)```", text, re.DOTALL)
+
+
+def follow(page, folder, skip=()):
+    """Save the files that the page says to, and run its Python and its monobench commands."""
+    program = ""
+    for lead, language, code in blocks(page):
+        if saved := re.search(r"Save this as `(.+)`", lead):
+            (folder / saved[1]).write_text(code)
+        elif language == "python" and not lead.startswith("`"):
+            program += code
+            subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
+        elif language == "sh":
+            for words in (shlex.split(line, comments=True) for line in code.splitlines()):
+                if words[0] == "monobench" and not set(words) & set(skip):
+                    cli(*words[1:], cwd=folder)
+
+
+def test_the_readme_and_the_pages_that_build_on_it(tmp_path):
+    shipped = tomllib.loads((ROOT / "benchmarks.toml").read_text())
+    shipped["budget"] |= {"steps": 10, "trials": 1, "checkpoints": 1}
+    write(tmp_path, shipped | {"seeds": 1}, "benchmarks.toml")
+    follow("README.md", tmp_path, skip=["ui", "houses.csv", "houses.toml"])
+    follow("docs/models.md", tmp_path)
+    assert len(monobench.read_table(tmp_path / "scored.csv").prediction) == 3
+
+
+def test_the_python_examples(tmp_path):
+    follow("docs/commands.md", tmp_path)
+    assert (tmp_path / "results" / "cars" / "results.csv").exists()
+
+
+def test_the_tutorials_quick_experiment(tmp_path):
+    follow("docs/tutorial.md", tmp_path, skip=["jitter", "examples/monobench-example/rents.toml"])
+    results = monobench.read_table(tmp_path / "results" / "corners" / "results.csv")
+    assert results.method.tolist() == ["mixup"] * 3 + ["corners"] * 3
+
+
+def test_the_tutorial_quotes_the_example_package_which_nox_installs_and_runs():
+    quoted = {lead[1:-2]: code for lead, _, code in blocks("docs/tutorial.md") if lead[0] == "`"}
+    assert len(quoted) == 7
+    assert quoted == {name: (EXAMPLE / name).read_text() for name in quoted}
+
+
+def test_the_reference_shows_valid_benchmarks():
+    whole, search = (tomllib.loads(code) for _, _, code in blocks("docs/benchmark-file.md"))
+    assert len(plan_of(whole).recipes) == len(Benchmark.parse(whole).methods)
+    assert plan_of(whole | search).manifest.cells[0].fixed == {"gamma": 300, "lr": 0.01}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
