@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, which keeps `--help` instant."""
 
 import functools
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -24,9 +25,13 @@ def say(message: object) -> None:
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default may lack users' letters
+            sys.stdout.reconfigure(encoding="utf-8")
         try:
             return super().invoke(ctx)
-        except InputError as error:
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (InputError, OSError) as error:
             say(f"Error: {error}")
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:

@@ -142,7 +142,7 @@ class Benchmark(Section):
     @field_validator("name")
     @classmethod
     def _names_a_folder(cls, name: str) -> str:
-        if not name.strip(". ") or not name.isprintable() or {"/", "\\"} & set(name):
+        if not name.strip(". ") or any(character in "/\\" or character < " " for character in name):
             raise ValueError(f"{name!r} cannot be the name of a folder.")
         return name
 

@@ -64,6 +64,12 @@ def test_a_mistake_exits_2_and_is_named_before_anything_is_written(tmp_path, cha
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_path_that_the_system_refuses_exits_2(tmp_path):
+    result = CliRunner().invoke(main, ["run", str(write(tmp_path, tiny())), "--out", "x" * 300])
+    assert result.exit_code == 2
+    assert "File name too long" in result.stderr
+
+
 def test_a_file_with_a_bom_and_crlf_is_the_same_benchmark(tmp_path):
     text = (ROOT / "benchmarks.toml").read_text()
     (tmp_path / "saved.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")

@@ -32,16 +32,24 @@ def follow(page, folder, skip=()):
             program += code
             subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
         elif language == "sh":
-            for words in (shlex.split(line, comments=True) for line in code.splitlines()):
+            for line in code.splitlines():
+                words = shlex.split(line.rpartition("&& ")[2], comments=True)
                 if words[0] == "monobench" and not set(words) & set(skip):
                     cli(*words[1:], cwd=folder)
+                    if words[1] == "init":  # confirm the directions, as the page says to
+                        starter = folder / words[-1]
+                        starter.write_text(starter.read_text().replace('    # "', '    "'))
 
 
 def test_the_readme_and_the_pages_that_build_on_it(tmp_path):
     shipped = tomllib.loads((ROOT / "benchmarks.toml").read_text())
     shipped["budget"] |= {"steps": 10, "trials": 1, "checkpoints": 1}
     write(tmp_path, shipped | {"seeds": 1}, "benchmarks.toml")
-    follow("README.md", tmp_path, skip=["ui", "houses.csv", "houses.toml"])
+    rows = [f"{area},{1000 * area + 5000 * (area % 7)}" for area in range(40, 200)]
+    (tmp_path / "houses.csv").write_text("\n".join(["area,price", *rows]))
+    follow("README.md", tmp_path, skip=["ui"])
+    priced = monobench.read_table(tmp_path / "priced.csv")
+    assert priced.prediction.is_monotonic_increasing
     follow("docs/models.md", tmp_path)
     assert len(monobench.read_table(tmp_path / "scored.csv").prediction) == 3
 

@@ -59,6 +59,7 @@ def first(tmp_path_factory):
     install(site, "third", code, samplers="{'third': third}")
     (site / "sitecustomize.py").write_text(textwrap.dedent(GUARD))
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONPATH": str(site)}
+    environment["PYTHONIOENCODING"] = "ascii"
     environment["GUARD_LOG"] = str(home / "guard.log")
     done = cli("run", write(home, SETTINGS).name, cwd=home, env=environment)
     return home, home / "results" / SETTINGS["name"], done

@@ -94,4 +94,5 @@ def _check_claim(model: Model, shape: Shape) -> None:
             model.engine.weights.normal_(std=0.5, generator=torch.Generator().manual_seed(attempt))
             with torch.no_grad():
                 getattr(model.module, "project", lambda: None)()
+            model.engine.gather()
         rules.require(rate == 0, "monotone claim", f"{rate:.1%} of rows move the wrong way")

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from monobench.study.records import Cell, Manifest, Record, digest
 
+# Off the CPU or on a clock, training a run again under the same key gives other numbers.
+OUTCOME = "monobench.outcome"
+
 Metric = tuple[str, float, int]  # name, value, step
 
 
@@ -48,12 +51,14 @@ def child_key(parent: Entry, record: Record) -> str:
 
 
 def child_entry(parent: Entry, record: Record, trial: int | None) -> Entry:
+    measured = numbers(record)
     own = {"seed": record.seed} | ({} if trial is None else {"trial": trial})
     tags = {
         **own,
         "monobench.kind": record.kind,
         "monobench.record": record.key,
         "status": record.status,
+        OUTCOME: digest(record.status, {k: v for k, v in measured.items() if "second" not in k}),
         "feasible": None if record.feasible is None else str(record.feasible).lower(),
         "error": record.error and record.error[-4000:],
         **{f"version.{name}": version for name, version in record.versions.items()},
@@ -63,7 +68,7 @@ def child_entry(parent: Entry, record: Record, trial: int | None) -> Entry:
         name=f"{parent.name} / " + (f"seed {record.seed}" if trial is None else f"trial {trial}"),
         tags=parent.tags | {name: str(value) for name, value in tags.items() if value is not None},
         params=parent.params | {name: str(value) for name, value in (own | record.params).items()},
-        metrics=[(name, value, 0) for name, value in numbers(record).items()]
+        metrics=[(name, value, 0) for name, value in measured.items()]
         + [
             (f"curve/{name}", value, point.step)
             for point in record.curve

@@ -13,10 +13,11 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from monobench.study.records import digest
-from monobench.tracking.entries import Entry
+from monobench.tracking.entries import OUTCOME, Entry
 from monobench.tracking.settings import DATABASE, sqlite_uri
 
 KEY, STATE, SUPERSEDED = "monobench.key", "monobench.state", "monobench.superseded"
+PARENT = "mlflow.parentRunId"
 _TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 _PAGE = 2000
 
@@ -71,14 +72,14 @@ class Mirror:
     def log_child(self, parent: Entry, child: Entry) -> None:
         parent_id = self._parent(parent).id
         run = self._runs.get(child.key)
-        if run and run.tags["mlflow.parentRunId"] != parent_id:  # the user deleted its parent
-            self._tag(run, "mlflow.parentRunId", parent_id)
-        if run and run.status == _status(child):
-            return
-        if run and run.status != "RUNNING":  # a failure that was retried
+        if run and run.tags.get(OUTCOME) != child.tags[OUTCOME]:
             self._client.delete_run(run.id)
             run = None
-        self._complete(run or self._create(child, {"mlflow.parentRunId": parent_id}), child)
+        run = run or self._create(child, {PARENT: parent_id})
+        if run.tags.get(PARENT) != parent_id:  # the user deleted its parent
+            self._tag(run, PARENT, parent_id)
+        if run.status != _status(child):
+            self._complete(run, child)
 
     def log_summary(self, summary: Entry, current: set[str]) -> None:
         """Finish a parent. Runs of the same cell whose keys are not `current` are marked."""

@@ -32,13 +32,15 @@ def serve(folder: Path, port: int, say: Callable[[str], None]) -> NoReturn:
             tracker.send_all(results)
             if problem := tracker.finish(results):
                 raise InputError(problem)
-    say(f"Starting the MLflow UI at http://{HOST}:{port}. Ctrl-C stops it.")
+    address = f"http://{HOST}:{port}/#/experiments?workflowType=machine_learning"
+    say(f"Starting the MLflow UI at {address}\nCtrl-C stops it.")
     options = {
         "--backend-store-uri": settings.sqlite_uri(database),
         "--artifacts-destination": (folder / "artifacts").resolve().as_uri(),
         "--host": HOST,
         "--port": port,
         "--workers": 1,
+        "--uvicorn-opts": "--no-access-log",
     }
     command = [sys.executable, "-P", "-m", "mlflow", "server"]
     command += [f"{name}={value}" for name, value in options.items()]

@@ -29,11 +29,19 @@ class Engine:
         self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in parameters])
         self.gradient = torch.zeros_like(self.weights)
         sizes = [parameter.numel() for parameter in parameters]
+        self._views = []
         for parameter, weights, gradient in zip(
             parameters, self.weights.split(sizes), self.gradient.split(sizes), strict=True
         ):
-            parameter.data = weights.view_as(parameter)
+            parameter.data = view = weights.view_as(parameter)
             parameter.grad = gradient.view_as(parameter)
+            self._views.append((parameter, view, view.data_ptr()))
+
+    def gather(self) -> None:
+        """Bring back parameters that a plugin has cut loose with `parameter.data = ...`."""
+        for parameter, view, address in self._views:
+            if parameter.data_ptr() != address:
+                parameter.data = view.copy_(parameter.data)
 
     def predict(self, x: Tensor) -> Tensor:
         """(N,) outputs."""
@@ -63,7 +71,8 @@ class Engine:
             share = penalty.penalty_share(
                 self.model, points.index_select(0, rows), self.n_monotone, reduction, len(points)
             )
-            (gamma * share).backward()
+            if share.requires_grad:  # slopes can be constants
+                (gamma * share).backward()
 
     def _forward(self, x: Tensor) -> Tensor:
         output: Tensor = self.model(x[:, : self.n_monotone], x[:, self.n_monotone :])

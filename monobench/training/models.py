@@ -85,6 +85,7 @@ class Network:
             tensor.copy_(saved)
 
     def _state(self) -> list[Tensor]:
+        self.engine.gather()
         return [self.engine.weights, *self._frozen, *self.module.buffers()]
 
     def dump(self) -> bytes:

@@ -42,6 +42,7 @@ class Step:
         self.engine.set_loss_gradient(batch, target, self.task)
         if self._penalty:
             self._penalise(self._penalty, batch)
+        self.engine.gather()
         self._adam.step()
         self._project()
 
@@ -66,6 +67,7 @@ class Step:
         if self._projection:
             with torch.no_grad():
                 self._projection()
+            self.engine.gather()
 
 
 def draw(sampler: Sampler, context: SamplerContext) -> Tensor:

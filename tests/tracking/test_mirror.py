@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from monobench.tracking import mirror as module
-from monobench.tracking.entries import Entry
+from monobench.tracking.entries import OUTCOME, Entry
 from support import assert_mirrored, mlflow_runs
 
 
@@ -27,7 +27,7 @@ def connect(tmp_path, monkeypatch):
 
 
 def entry(key, kind="final"):
-    tags = {"monobench.kind": kind, "dataset": "d", "method": "m", "device": "cpu"}
+    tags = {"monobench.kind": kind, "dataset": "d", "method": "m", "device": "cpu", OUTCOME: "a"}
     return Entry(key=key, name=key, tags=tags, params={"p": "1"}, metrics=[("rho", 0.5, 0)])
 
 
@@ -55,3 +55,6 @@ def test_half_done_work_is_mended_and_no_page_is_missed(connect, tmp_path, monke
     log_all(last := connect())
     assert mlflow_runs(tmp_path / "mlflow.db").equals(before)
     assert all(run.metrics == {"rho"} for run in last._runs.values())
+    children[3].tags[OUTCOME] = "retrained"
+    log_all(last)
+    assert mlflow_runs(tmp_path / "mlflow.db")[OUTCOME].tolist().count("retrained") == 1

@@ -1,6 +1,9 @@
 """Every engine against plain double backpropagation on all points."""
 
 import copy
+import os
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -158,3 +161,13 @@ def test_screening_is_exact_with_dropout_and_batch_norm(reduction):
 def test_the_public_penalty_refuses_wrong_shapes(arguments):
     with pytest.raises(ValueError, match="n_monotone"):
         monobench.penalty(Plane(1.0, 1.0, 1.0), *arguments)
+
+
+def test_the_narrower_kernels_of_processors_without_avx512(tmp_path):
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    code = f"""
+import pytest
+from monobench.training.tuned.lanes import LANES
+assert LANES == 16
+raise SystemExit(pytest.main(["-q", {__file__!r}, "-k", "random_shapes and tuned"]))"""
+    assert subprocess.run([sys.executable, "-c", code], env=generic).returncode == 0

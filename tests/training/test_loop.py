@@ -94,3 +94,25 @@ def test_a_step_keeps_every_tensor_on_the_models_device():
     Step(engine, "regression", 0.01, None)(*next(batches(x, x[:, 0], 8, torch.Generator())))
     made = engine.weights, engine.gradient, engine.predict(x), engine.slopes(x)
     assert {tensor.device.type for tensor in made} == {"meta"}
+
+
+class Rebinding(torch.nn.Linear):
+    def __init__(self):
+        super().__init__(2, 1)
+
+    def forward(self, mono, free):
+        self.bias.data = self.bias.data.clamp(max=5)
+        return super().forward(mono)[:, 0]
+
+    def project(self):
+        self.weight.data = self.weight.data.clamp(min=0)
+
+
+def test_a_network_that_rebinds_its_parameters_still_learns():
+    torch.manual_seed(0)
+    model, x = Rebinding(), torch.cartesian_prod(*[torch.linspace(0, 1, 5)] * 2)
+    step = Step(Engine(model, 2), "regression", 0.05, None)
+    for _ in range(400):
+        step(x, 3 * x[:, 0] - x[:, 1] + 2)
+    assert model.weight[0].tolist() == pytest.approx([3, 0], abs=0.01)
+    assert model.bias.item() == pytest.approx(1.5, abs=0.01)

@@ -11,6 +11,7 @@ The loss's gradient for a weight is delta x value. The penalty's is delta x tang
 direction d(penalty)/d(slopes), because piecewise-linear activations have no second derivative.
 """
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -45,8 +46,10 @@ VALUES, DELTAS, TANGENTS = np.arange(3)
 
 def _compiled(function: F) -> F:
     # Nothing here allocates, so reference counting is off: it would cost more than the small links.
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-    return cast(F, jit(function))
+    kernel = numba.njit(function, nogil=True, error_model="numpy", _nrt=False)
+    with contextlib.suppress(RuntimeError):  # nowhere to write: each process compiles for itself
+        kernel.enable_caching()
+    return cast(F, kernel)
 
 
 def _helper(function: F) -> F:

@@ -8,12 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
+
 # Five sums of this width, and the row that they are multiplied by, fill the registers.
-LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+LANES = 64 if "+avx512f" in _FEATURES else 16
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
