@@ -199,11 +199,11 @@ def predict(folder: Path, table: Path, output: Path | None, **choice: Any) -> No
     if output and output.exists() and table.exists() and output.samefile(table):
         raise InputError(f"{output} is the input table. Give another name with -o.")
     reading = {name: choice.pop(name) for name in ("decimal", "day_first", "sheet", "encoding")}
-    text = score_file(load(folder, **choice), table, **reading)
+    scored = score_file(load(folder, **choice), table, **reading)
     if output:
-        write_atomically(output, text)
+        write_atomically(output, scored)
     else:
-        click.echo(text, nl=False)
+        click.echo(scored, nl=False)
 
 
 @main.command()

@@ -31,13 +31,16 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def csv_text(frame: "pd.DataFrame") -> str:
-    """CSV in which a leading apostrophe keeps a spreadsheet from running any text as a formula."""
-    safe = frame.copy(deep=False)
+    return str(without_formulas(frame).to_csv(index=False, lineterminator="\n"))
+
+
+def without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """Numbers and text, with an apostrophe before any text that a spreadsheet would run."""
+    safe = frame.set_axis(_as_text(frame.columns.to_series()).tolist(), axis="columns")
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
+        if dtype.kind not in "biuf":
             safe.isetitem(position, _as_text(frame.iloc[:, position]))
-    header = _as_text(frame.columns.to_series()).tolist()
-    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+    return safe
 
 
 def _as_text(column: "pd.Series") -> "pd.Series":

@@ -130,7 +130,8 @@ def invoke(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
 
 
-def test_predict_writes_the_input_rows_and_a_prediction(out, houses, tmp_path):
+def test_predict_writes_the_input_rows_and_a_prediction(out, houses, tmp_path, monkeypatch):
+    monkeypatch.setattr("monobench.model.scoring._ROWS_AT_ONCE", 70)
     source, target = tmp_path / "new.csv", tmp_path / "scored.csv"
     houses.to_csv(source, index=False, sep=";", decimal=",")
     choice = ["--dataset", "price", "--method", "linear"]
