@@ -7,10 +7,10 @@ import sys
 import tomllib
 
 import pytest
-from support import ROOT, cli, plan_of, write
 
 import monobench
 from monobench.config import Benchmark
+from support import ROOT, cli, plan_of, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = ROOT / "examples" / "monobench-example"
@@ -66,7 +66,7 @@ def test_the_tutorials_quick_experiment(tmp_path):
 
 
 def test_the_tutorial_quotes_the_example_package_which_nox_installs_and_runs():
-    quoted = {lead[1:-2]: code for lead, _, code in blocks("docs/tutorial.md") if lead[0] == "`"}
+    quoted = {lead[1:-2]: code for lead, _, code in blocks("docs/tutorial.md") if lead[:1] == "`"}
     assert len(quoted) == 7
     assert quoted == {name: (EXAMPLE / name).read_text() for name in quoted}
 

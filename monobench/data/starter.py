@@ -43,6 +43,9 @@ sampler = "none"
 
 [methods.mixup]  # penalises violations between training rows and random points
 sampler = "mixup"
+
+[methods.trees]  # monotone by construction, so it can never move the wrong way
+architecture = "boosted-trees"
 """
 
 _SHIPPED = """\

@@ -27,7 +27,7 @@ def confirmed(text):
 def test_without_a_table_it_names_a_shipped_dataset(tmp_path):
     benchmark = Benchmark.parse(tomllib.loads(starter_text(folder=tmp_path)))
     assert set(benchmark.datasets) <= set(monobench_datasets())
-    assert list(benchmark.methods) == ["none", "mixup"]
+    assert list(benchmark.methods) == ["none", "mixup", "trees"]
 
 
 def test_suggestions_for_a_table(tmp_path):

@@ -112,7 +112,7 @@ def test_a_network_that_rebinds_its_parameters_still_learns():
     torch.manual_seed(0)
     model, x = Rebinding(), torch.cartesian_prod(*[torch.linspace(0, 1, 5)] * 2)
     step = Step(Engine(model, 2), "regression", 0.05, None)
-    for _ in range(400):
+    for _ in range(1000):
         step(x, 3 * x[:, 0] - x[:, 1] + 2)
     assert model.weight[0].tolist() == pytest.approx([3, 0], abs=0.01)
     assert model.bias.item() == pytest.approx(1.5, abs=0.01)
