@@ -26,6 +26,14 @@ def python(session: nox.Session, *arguments: str | Path, **options: object) -> N
     session.run(interpreter, *arguments, **options)
 
 
+def run_starter(session: nox.Session, site: Path) -> dict[str, object]:
+    """Gives the options that put `site` ahead of the checkout."""
+    installed: dict[str, object] = {"env": {"PYTHONPATH": str(site)}, "silent": True}
+    python(session, "-m", "monobench", "init", **installed)
+    python(session, "-m", "monobench", "run", "benchmarks.toml", **installed)
+    return installed
+
+
 @nox.session(python=False)
 def lint(session: nox.Session) -> None:
     python(session, "-m", "ruff", "check")
@@ -56,12 +64,20 @@ def wheel(session: nox.Session) -> None:
                 shipped = site / path.relative_to((ROOT / package).parent)
                 if "__pycache__" not in path.parts and not shipped.exists():
                     session.error(f"The wheel lacks {path.relative_to(ROOT)}")
-        installed = {"env": {"PYTHONPATH": str(site)}}  # ahead of the checkout
-        python(session, "-m", "monobench", "init", **installed)
-        python(session, "-m", "monobench", "run", "benchmarks.toml", **installed)
+        installed = run_starter(session, site)
         python(session, "-m", "monobench", "check", "jitter", "additive", "rents", **installed)
         python(session, "-m", "monobench", "run", example / "rents.toml", **installed)
         python(session, "-m", "pytest", "-q", example, **installed)
+
+
+@nox.session(python=False)
+def git(session: nox.Session) -> None:
+    """Install the last commit from its git URL, outside the checkout, and run it."""
+    with tempfile.TemporaryDirectory() as scratch, session.chdir(scratch):
+        site = Path(scratch, "site")
+        options = ["-q", "--no-deps", "--no-build-isolation", "--target", site]
+        python(session, "-m", "pip", "install", *options, f"git+{ROOT.as_uri()}")
+        run_starter(session, site)
 
 
 @nox.session(python=False)

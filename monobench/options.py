@@ -46,6 +46,11 @@ class Options:
             for name, value in arguments.items()
         }
 
+    def files(self, arguments: Mapping[str, Any]) -> dict[str, Path]:
+        """The options that name a file, given or by default."""
+        values = self.defaults | dict(arguments)
+        return {name: v for name, v in values.items() if isinstance(v, Path) and v.is_file()}
+
     def require(self, given: Collection[str]) -> None:
         for name in self.parameters:
             if name not in given and name not in self.defaults:

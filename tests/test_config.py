@@ -33,6 +33,7 @@ def method(**keys):
         ({"report": {"baseline": "non"}}, "Did you mean 'none'?"),
         ({"search": {"lr": {"low": 2, "high": 1}}}, "search: lr: low, 2.0, is above high"),
         ({"search": {"lr": {"low": 1, "hihg": 2}}}, "Did you mean 'high'?"),
+        ({"search": {"gamma": [0, 10]}}, "a method of its own"),
         ({"search": {"lr": 0}}, "above 0"),
         ({"search": {"gamma": {"low": 0, "high": 1, "log": True}}}, "must start above 0"),
         ({"datasets": {}}, "datasets"),

@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import shutil
 import sys
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,11 @@ def export(model: TrainedModel, path: Path) -> None:
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             data, whole = Path(scratch, "model"), Path(scratch, "export")
             data.mkdir()
-            stored = {"card": asdict(model.card), "origin": asdict(origin)}
+            copies = {name: f"{name}-{file.name}" for name, file in model.files.items()}
+            for name, copy in copies.items():
+                shutil.copyfile(model.files[name], data / copy)
+            card = replace(model.card, options=model.card.options | copies)
+            stored = {"card": asdict(card), "origin": asdict(origin)}
             (data / _CARD).write_text(json.dumps(stored, indent=1), encoding="utf-8")
             (data / _WEIGHTS).write_bytes(model.weights)
             mlflow.pyfunc.save_model(
@@ -81,4 +86,5 @@ def _load_pyfunc(data_path: str) -> _Served:
         for plugin in Origin(**stored["origin"]).load()
         if (plugin.kind, plugin.name) == ("architecture", card.architecture)
     )
-    return _Served(TrainedModel(card, Path(data_path, _WEIGHTS).read_bytes(), plugin))
+    weights = Path(data_path, _WEIGHTS).read_bytes()
+    return _Served(TrainedModel(card, weights, plugin, Path(data_path)))

@@ -48,7 +48,7 @@ def load(
         witness=record.witness,
         caveat=_caveat(manifest, cell, record),
     )
-    return TrainedModel(card, store.weights(record).read_bytes(), plugin)
+    return TrainedModel(card, store.weights(record).read_bytes(), plugin, store.folder)
 
 
 def _find_cell(manifest: Manifest, **wanted: str | None) -> Cell:
@@ -58,7 +58,10 @@ def _find_cell(manifest: Manifest, **wanted: str | None) -> Cell:
         if name is None and len(known) > 1 and kind != "device":
             raise InputError(f"Name a {kind}. Choose from: {', '.join(known)}.")
         if name is not None and name not in known:
-            raise InputError(f"These results have no {kind} {name!r}. {suggest(name, known)}")
+            raise InputError(
+                f"These results have no {kind} {name!r}. {suggest(name, known)} If the last run "
+                f"left it out with --{kind}, run the whole benchmark to bring it back."
+            )
         cells = [cell for cell in cells if name in (None, getattr(cell, kind))]
     return cells[0]
 

@@ -41,7 +41,8 @@ class Card:
 
 
 class TrainedModel:
-    def __init__(self, card: Card, weights: bytes, plugin: Plugin) -> None:
+    def __init__(self, card: Card, weights: bytes, plugin: Plugin, folder: Path) -> None:
+        """`folder` is where relative paths among the card's options start."""
         self.card, self.weights, self.plugin = card, weights, plugin
         self.encoding = encoding = Encoding.from_json(card.encoding)
         shape = Shape(
@@ -52,10 +53,11 @@ class TrainedModel:
             card.steps,
         )
         try:
+            options = Options(plugin)
+            arguments = options.check(card.options, folder)
+            self.files = options.files(arguments)
             with torch.random.fork_rng(devices=[]):
-                self._model = build(
-                    plugin.factory, shape, Options(plugin).check(card.options, Path())
-                )
+                self._model = build(plugin.factory, shape, arguments)
             self._model.load(weights)
             outputs = witness(self._model, encoding.n_features)
         except Exception as error:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from monobench.contracts import Sampler, SamplerContext
 from monobench.data.arrays import Arrays, Floats
+from monobench.measures.sweep import spread_rows
 from monobench.study.checkpoints import Checkpoints
 from monobench.study.job import Job
 from monobench.study.records import CurvePoint, Measures
@@ -32,6 +33,8 @@ def fit(
         start = time.perf_counter()
         model.fit(rows[0].cpu().numpy(), rows[1].cpu().numpy())
         seconds = time.perf_counter() - start
+        sample = spread_rows(len(data.train.y), 1000)
+        model.check_logits(data.train.x[sample], data.train.y[sample])
         checkpoints.look(0)
         measures = checkpoints.restore_best(job.rule)
         measures.seconds = seconds

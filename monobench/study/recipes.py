@@ -48,25 +48,25 @@ class Part:
 
     def component(self, settings: search.Settings) -> Component:
         searched = [name for name, owner in settings.owners.items() if owner is self.options]
-        return Component(name=self.plugin.name, options=self.given, searched=sorted(searched))
+        # Whole paths, since a model is loaded without the benchmark file.
+        paths = {name: str(v) for name, v in self.arguments.items() if isinstance(v, Path)}
+        return Component(
+            name=self.plugin.name, options=self.given | paths, searched=sorted(searched)
+        )
 
     def call(self, component: Component, params: Params) -> Call:
         return Call(self.reference, self.arguments | {n: params[n] for n in component.searched})
 
     def identity(self, component: Component) -> object:
         """What decides its behaviour. Spelling out a default changes nothing."""
-        defaults = self.options.defaults
-        return self.reference.fingerprint, {
-            name: _content(value)
+        defaults, files = self.options.defaults, self.options.files(self.arguments)
+        changed = {
+            name: sorted(map(str, value)) if isinstance(value, set | frozenset) else value
             for name, value in self.arguments.items()
             if name not in component.searched and (name, value) not in defaults.items()
         }
-
-
-def _content(value: Any) -> Any:
-    if isinstance(value, Path) and value.is_file():
-        return hashlib.sha256(value.read_bytes()).hexdigest()
-    return sorted(map(str, value)) if isinstance(value, set | frozenset) else value
+        contents = {name: hashlib.sha256(p.read_bytes()).hexdigest() for name, p in files.items()}
+        return self.reference.fingerprint, changed | contents
 
 
 @dataclass(frozen=True)

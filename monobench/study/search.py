@@ -61,6 +61,9 @@ def resolve(
         owner = settings.owners.get(name)
         with located(name):
             value = _read(entry, functools.partial(_convert, name, owner))
+        if name == "gamma" and isinstance(value, list) and 0 in value:
+            # Selection treats it as the reference, which one trial among others cannot be.
+            raise InputError("gamma: 0 is no penalty, not a choice. Give it a method of its own.")
         if not isinstance(value, Range | list):
             settings.fixed[name] = value
         elif tuned:

@@ -2,6 +2,7 @@
 
 import functools
 import platform
+import random
 import threading
 import time
 import traceback
@@ -10,6 +11,7 @@ from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -83,6 +85,9 @@ def _train(job: Job, data: Arrays, rows: tuple[Tensor, Tensor]) -> Done:
 
     def fresh() -> tuple[Any, Any]:
         architecture, sampler = job.architecture, job.sampler
+        # For plugins that draw from the global generators, as scikit-learn does by default.
+        random.seed(job.seed)
+        np.random.seed(job.seed)
         return (
             build(_factory(architecture.plugin), shape, architecture.arguments, job.device),
             _factory(sampler.plugin)(**sampler.arguments) if sampler else None,

@@ -60,6 +60,7 @@ def _trained(model: Model, x: Tensor, shape: Shape) -> Model:
         if isinstance(model, Fitted):
             with rules.leaving_global_generators("take `seed` in the factory"):
                 model.fit(x.numpy(), target.numpy())
+            model.check_logits(x.numpy(), target.numpy())
         else:
             step = Step(model.engine, shape.task, 0.02, None)
             for _ in range(_STEPS):

@@ -52,8 +52,14 @@ def leaving_unchanged(*inputs: Tensor) -> Iterator[None]:
 @contextmanager
 def on_another_default_device() -> Iterator[None]:
     """A tensor made without naming a device lands elsewhere, as it would in a run on a GPU."""
-    with testing("device"), torch.device("meta"):
-        yield
+    try:
+        with torch.device("meta"):
+            yield
+    except Exception as error:
+        raise ContractError(
+            "device: it makes a tensor without `device=`, which would fail on a GPU. "
+            f"Use the device of its inputs ({describe(error)})"
+        ) from error
 
 
 def rows(count: int, n_features: int, seed: int = 0) -> Tensor:

@@ -56,6 +56,8 @@ class Engine:
             )
 
     def set_loss_gradient(self, batch: Tensor, target: Tensor, task: Task) -> None:
+        if len(batch) == 1:  # batch norm refuses one row; two copies have the same mean loss
+            batch, target = batch.repeat(2, 1), target.repeat(2)
         self.gradient.zero_()
         with torch.enable_grad():
             LOSSES[task](self._forward(batch), target).backward()

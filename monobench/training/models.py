@@ -1,6 +1,7 @@
 """Networks and learners behind one face: NumPy in, NumPy out, and bytes to store."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -102,7 +103,7 @@ class Fitted:
 
     def __init__(self, learner: Learner, shape: Shape) -> None:
         self.learner = learner
-        self._n_monotone = shape.n_monotone
+        self._n_monotone, self._task = shape.n_monotone, shape.task
 
     @property
     def n_parameters(self) -> int | None:
@@ -111,6 +112,19 @@ class Fitted:
     def fit(self, x: Floats, y: Floats) -> None:
         mono, free = np.hsplit(x, [self._n_monotone])
         self.learner.fit(mono, free, y)
+
+    def check_logits(self, x: Floats, y: Floats) -> None:
+        """Probabilities taken for logits would all say yes, and pass for a poor model."""
+        if self._task != "classification" or not 0 < (prior := float(y.mean())) < 1:
+            return
+        output = self.predict(x)
+        mean, is_bounded = float(output.mean()), output.min() >= 0 and output.max() <= 1
+        if (
+            is_bounded
+            and abs(mean - prior) < 0.05
+            and abs(mean - math.log(prior / (1 - prior))) > 0.15
+        ):
+            raise ContractError("logits: the learner's predict gave probabilities, not log-odds")
 
     def predict(self, x: Floats) -> Floats:
         # A copy, as other runs share these rows.
@@ -128,6 +142,12 @@ class Fitted:
 
         # Trust comes from the installed plugin, never from the file.
         trusted = [type(self.learner), *getattr(self.learner, "trusted_types", ())]
+        own = f"{trusted[0].__module__}.{trusted[0].__name__}"
+        if others := set(skops.io.get_untrusted_types(data=content)) - {own, *trusted}:
+            raise ContractError(
+                f"save and load: the stored learner holds {sorted(others)}. If its plugin puts "
+                "them there, list them in the learner's `trusted_types`"
+            )
         self.learner = skops.io.loads(content, trusted=trusted)
 
 
