@@ -48,19 +48,23 @@ def whole(scratch):
 
 
 def rows(scratch):
-    seconds = {}
-    for n_train in (20_000, 200_000):
-        sizes = {"n_train": n_train, "n_validation": n_train // 4, "n_test": n_train // 4}
-        benchmark = {
-            "seeds": 4,
-            "budget": {"steps": 2000, "trials": 0},
-            "datasets": {"synthetic": {"n_features": 50, "n_monotone": 10, **sizes}},
-            "methods": {"mixup": {"sampler": "mixup"}},
-        }
-        total, frame = run_quietly(benchmark, scratch / str(n_train))
-        seconds[n_train] = frame.seconds.mean()
-        print(f"{n_train} rows: training {seconds[n_train]:.2f} s a run, {total:.1f} s in all")
-    print(f"ten times the rows: {seconds[200_000] / seconds[20_000]:.2f}x the training time")
+    """The two sizes take turns, so that the machine's drift falls on both."""
+    shape = {"plugin": "synthetic", "n_features": 50, "n_monotone": 10}
+    datasets = {
+        f"{n} {turn}": shape
+        | {"n_train": n, "n_validation": n // 4, "n_test": n // 4, "seed": turn}
+        for turn in range(6)
+        for n in (20_000, 200_000)
+    }
+    benchmark = {
+        "seeds": 2,
+        "budget": {"steps": 2000, "trials": 0},
+        "datasets": datasets,
+        "methods": {"mixup": {"sampler": "mixup"}},
+    }
+    _, frame = run_quietly(benchmark, scratch)
+    small, large = frame.seconds.groupby(frame.dataset.str[:-2]).median()
+    print(f"{small:.2f} s a run, and {large:.2f} s on ten times the rows: {large / small:.2f}x")
 
 
 def runs(scratch):
