@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from monobench.request import Request, Source, make_request
@@ -40,9 +40,9 @@ def run(
 
 
 def execute(request: Request, *, progress: bool = True) -> "Results":
-    with ExitStack() as stack:
-        tracker = stack.enter_context(closing(Tracker(request.tracking_uri, request.out)))
+    with closing(Tracker(request.tracking_uri, request.out)) as tracker:
         # Only now, so that torch and pandas load here while MLflow loads there.
         from monobench.session import Session
 
-        return stack.enter_context(closing(Session(request, progress=progress))).run(tracker)
+        with closing(Session(request, progress=progress)) as session:
+            return session.run(tracker)

@@ -34,4 +34,5 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        error.args = (f"{place}: {error}",)
+        raise

@@ -46,3 +46,12 @@ def without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":
 def _as_text(column: "pd.Series") -> "pd.Series":
     text = column.astype("str")
     return text.mask(text.str.contains(_FORMULA), "'" + text)
+
+
+def relative_path(file: Path, folder: Path) -> str:
+    """`file` as a benchmark file saved in `folder` should name it."""
+    whole = file.parent.resolve() / file.name
+    try:
+        return Path(os.path.relpath(whole, folder.resolve())).as_posix()
+    except ValueError:  # on another Windows drive
+        return whole.as_posix()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from monobench.config import Benchmark, read_settings
+from monobench.data.names import as_names
 from monobench.errors import InputError, located
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -42,9 +43,9 @@ def make_request(
     label = str(path or "benchmark")
     with located(label):
         settings = dict(source) if isinstance(source, Mapping) else read_settings(Path(source))
-        overrides = {"seeds": seeds, "devices": _names(devices) or None}
+        overrides = {"seeds": seeds, "devices": as_names(devices) or None}
         settings |= {key: value for key, value in overrides.items() if value is not None}
-        benchmark = Benchmark.parse(settings).narrowed(_names(datasets), _names(methods))
+        benchmark = Benchmark.parse(settings).narrowed(as_names(datasets), as_names(methods))
     return Request(
         benchmark,
         label,
@@ -54,7 +55,3 @@ def make_request(
         tracking_uri=tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None,
         scheduler=scheduler,
     )
-
-
-def _names(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)

@@ -60,7 +60,7 @@ class Terminal:
         if record.error and cell.label not in self._failed:
             self._failed.add(cell.label)
             self.warn(
-                f"{cell.label} failed: {record.error.strip().splitlines()[-1]}\n"
+                f"{cell.label} failed: {record.cause}\n"
                 f"  The traceback is in {self._out / 'records' / record.key}.json"
             )
 

@@ -61,3 +61,8 @@ def match_column(name: str, columns: Iterable[Label]) -> Label:
     """The one of `columns` that `name` means, whatever its letter case and stray spaces."""
     labels = list(columns)
     return labels[Header(labels).position(name)]
+
+
+def as_names(given: Iterable[str]) -> list[str]:
+    """One name may stand for a list of one."""
+    return [given] if isinstance(given, str) else list(given)

@@ -1,6 +1,7 @@
 """Reading a user's table from a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from monobench.data.delimited import read_delimited
 from monobench.data.limits import check_size
 from monobench.data.names import Header
 from monobench.data.notation import DecimalMark
-from monobench.errors import InputError
+from monobench.errors import InputError, located
 
 
 def read_table(
@@ -34,7 +35,7 @@ def read_table(
     `decimal` and `day_first` settle files in which 1.234 or 01/02/2024 can be read in two ways.
     """
     path = Path(path)
-    try:
+    with _reading(path):
         frame, separator = _read_cells(path, expect, sheet, encoding)
         header = Header(frame.columns)
         for name in expect:
@@ -51,12 +52,16 @@ def read_table(
             day_first=day_first,
             prefers_point=separator != ";",  # semicolons suggest that the comma is taken
         )
+    return frame
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        with located(path):
+            yield
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except InputError as error:
-        error.args = (f"{path}: {error}",)
-        raise
-    return frame
 
 
 def _positions(header: Header, names: Sequence[str]) -> set[int]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from monobench.data.cells import to_text
 from monobench.data.features import Direction
-from monobench.data.names import Header
+from monobench.data.names import Header, as_names
 from monobench.data.table import Table
 from monobench.errors import InputError
 
@@ -40,17 +40,17 @@ def assign_roles(table: Table) -> Roles:
     split_name = _split_column(table)
     split = None if split_name is None else claim(header.position(split_name), "the split column")
     directions: dict[int, Direction] = {}
-    for name in _names(table.increasing):
+    for name in as_names(table.increasing):
         directions[claim(header.position(name), "increasing")] = "increasing"
-    for name in _names(table.decreasing):
+    for name in as_names(table.decreasing):
         directions[claim(header.position(name), "decreasing")] = "decreasing"
-    for name in _names(table.ignore):
+    for name in as_names(table.ignore):
         for position in set(header.positions(name)) - {split}:
             claim(position, "ignored")
     levels = {header.position(name): list(values) for name, values in table.ordinal.items()}
     for position in levels.keys() - directions.keys():
         claim(position, _ORDINAL)
-    for name in _names(table.categorical):
+    for name in as_names(table.categorical):
         position = claim(header.position(name), _CATEGORICAL)
         frame.isetitem(position, to_text(frame.iloc[:, position]).astype("category"))
     if not directions:
@@ -71,10 +71,6 @@ def assign_roles(table: Table) -> Roles:
         directions={header.names[position]: way for position, way in directions.items()},
         levels={header.names[position]: values for position, values in levels.items()},
     )
-
-
-def _names(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
 
 
 def _split_column(table: Table) -> str | None:

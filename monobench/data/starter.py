@@ -1,7 +1,6 @@
 """The commented benchmark file that `monobench init` writes."""
 
 import json
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +18,7 @@ from monobench.data.reading import read_table
 from monobench.data.table import Split
 from monobench.data.target import needs_positive, read_classes
 from monobench.errors import InputError
+from monobench.files import relative_path
 
 WEAKEST_CORRELATION = 0.1
 _MOST_SUGGESTED = 20
@@ -80,7 +80,7 @@ def starter_text(
     survey = _survey(frame, header, position, outcome)
 
     name = re.sub(r"[^\w-]+", "-", table.stem).strip("-")[:100] or "table"
-    options = {"plugin": "table", "path": _relative(table, folder), **reading}
+    options = {"plugin": "table", "path": relative_path(table, folder), **reading}
     lines = [f"[datasets.{_key(name)}]"]
     lines += [f"{option} = {_toml(value)}" for option, value in options.items()]
     lines += questions
@@ -105,15 +105,6 @@ def _read(table: Path, target: str, reading: dict[str, Any]) -> tuple[pd.DataFra
         frame, questions = _read(table, target, reading | {error.option: error.choices[0]})
         choices = [f"# {error.option} = {_toml(choice)}" for choice in error.choices]
         return frame, [f"# {_printable(str(error))}", *choices, *questions]
-
-
-def _relative(table: Path, folder: Path) -> str:
-    try:
-        return Path(
-            os.path.relpath(table.parent.resolve() / table.name, folder.resolve())
-        ).as_posix()
-    except ValueError:  # on another Windows drive
-        return table.resolve().as_posix()
 
 
 def _survey(frame: pd.DataFrame, header: Header, target: int, outcome: Doubles) -> _Survey:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from monobench.data.features import sweep_values
-from monobench.data.names import match_column
+from monobench.data.names import as_names, match_column
 from monobench.errors import InputError
 from monobench.measures.sweep import Values, find_falls, spread_rows
 
@@ -76,7 +76,7 @@ def _sweeps(
     levels = {match_column(name, frame.columns): given for name, given in ordinal.items()}
     sweeps = {}
     for names, order in ((increasing, 1), (decreasing, -1)):
-        for name in [names] if isinstance(names, str) else names:
+        for name in as_names(names):
             column = frame[label := match_column(name, frame.columns)]
             if label in sweeps:
                 raise InputError(f"Column {label!r} is listed twice.")

@@ -39,6 +39,11 @@ def spread_rows(n_rows: int, most: int) -> Indices:
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.intp)
 
 
+def affordable_rows(grids: Sequence[Floats], n_points: int) -> int:
+    """How many rows `n_points` predictions can sweep along every feature; at least 32."""
+    return max(32, n_points // sum(map(len, grids)))
+
+
 def sweep(predict: Callable[[Floats], Floats], x: Floats, feature: int, grid: Floats) -> Floats:
     """(rows, values) outputs, with one column of `x` set to each value of `grid` in turn."""
     step = max(1, _CHUNK // (len(grid) * x.shape[1]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from monobench.errors import InputError, suggest
 from monobench.model.trained import Card, TrainedModel
 from monobench.registry import Registry
-from monobench.study.records import Cell, Manifest, Record
+from monobench.study.records import HELD_OUT_RATES, Cell, Manifest, Record
 from monobench.study.results import collect_cell
 from monobench.study.store import Store
 
@@ -71,9 +71,7 @@ def _caveat(manifest: Manifest, cell: Cell, record: Record) -> str | None:
     if not record.feasible:
         rate = 100 * (measures.violation or 0)
         return f"{cell.label} is infeasible: it violates {rate:.3g}% in validation, and {limit}."
-    held_out = max(
-        rate or 0 for rate in (measures.rho_random, measures.rho_test, measures.rho_sweep)
-    )
+    held_out = max(getattr(measures, name) or 0 for name in HELD_OUT_RATES)
     if held_out > manifest.max_rho:
         return f"{cell.label} violates at {100 * held_out:.3g}% of held-out points, and {limit}."
     return None

@@ -16,6 +16,7 @@ from monobench.report.statistics import (
     over_seeds_and_rows,
 )
 from monobench.study.records import (
+    HELD_OUT_RATES,
     Counterexample,
     DatasetInfo,
     FeatureAudit,
@@ -25,7 +26,6 @@ from monobench.study.records import (
 )
 from monobench.study.results import CellResult, Results
 
-HELD_OUT_RATES = ("rho_random", "rho_test", "rho_sweep")
 RATES = ("rho_random", "rho_sweep", "rho_test", "rho_train")
 COMPARED = ("test_score", "rho_random", "rho_sweep")
 OVER_MARK, LOST_MARK = "†", "‡"
@@ -116,7 +116,7 @@ class Summary:
 
     @property
     def over_limit(self) -> bool:
-        # Rates are stored from single precision, where 1 in 1000 is a shade over 0.001.
+        # A mean of rates that are all at the limit can round to a shade over it.
         return self.counts["infeasible"] > 0 or self.worst_rate > self.manifest.max_rho * (1 + 1e-6)
 
     @property

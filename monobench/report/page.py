@@ -50,7 +50,7 @@ def _section(comparison: Comparison) -> dict[str, object]:
 def _failures(comparison: Comparison) -> list[tuple[str, str]]:
     """Each method's distinct errors. Only the last line: a traceback shows the user's paths."""
     errors = (
-        (comparison.label(summary), record.error.strip().rpartition("\n")[2])
+        (comparison.label(summary), record.cause)
         for summary in comparison.summaries
         for record in summary.result.finals
         if record.error

@@ -5,7 +5,7 @@ import numpy as np
 from monobench.data.arrays import Arrays, Floats
 from monobench.measures import scores
 from monobench.measures.distances import distance_quantiles
-from monobench.measures.sweep import falling, find_falls, spread_rows, sweep
+from monobench.measures.sweep import affordable_rows, falling, find_falls, spread_rows, sweep
 from monobench.study.records import Counterexample, FeatureAudit, Record
 from monobench.training.models import Model, Network, witness
 from monobench.training.step import Diverged
@@ -45,7 +45,7 @@ def assess(record: Record, model: Model, data: Arrays, last_points: Floats | Non
 
 
 def audit(record: Record, model: Model, data: Arrays) -> None:
-    n_rows = min(AUDIT_ROWS, max(32, AUDIT_POINTS // sum(map(len, data.grids))))
+    n_rows = min(AUDIT_ROWS, affordable_rows(data.grids, AUDIT_POINTS))
     rows = spread_rows(len(data.test.y), n_rows)
     x = data.test.x[rows]
     violates = np.zeros(len(rows), bool)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from monobench.data.arrays import Arrays, Rows
 from monobench.measures import scores
-from monobench.measures.sweep import running_rho_sweep, spread_rows
+from monobench.measures.sweep import affordable_rows, running_rho_sweep, spread_rows
 from monobench.study.records import CurvePoint, Measures
 from monobench.study.selection import Rule
 from monobench.training.models import Model, Network
@@ -35,7 +35,7 @@ class Checkpoints:
         self._model, self._data = model, data
         self._seen = _sample(data.train, CURVE_ROWS)
         self._held_out = _sample(data.validation, VALIDATION_ROWS)
-        self._swept = _sample(data.validation, max(32, SWEEP_POINTS // sum(map(len, data.grids))))
+        self._swept = _sample(data.validation, affordable_rows(data.grids, SWEEP_POINTS))
         self._probes = Stream.SELECTION_PROBES.uniform(seed, PROBES, data.n_features)
         self._all: list[_Checkpoint] = []
 

@@ -2,12 +2,12 @@
 
 import functools
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from monobench.files import relative_path
 from monobench.study.plan import Plan
 from monobench.study.results import Results
 
@@ -34,9 +34,6 @@ def chosen_files(plan: Plan, results: Results, folder: Path, out: Path) -> dict[
 
 
 def _settings(plan: Plan, folder: Path, out: Path) -> dict[str, Any]:
-    def from_out(path: Path) -> str:
-        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
-
     benchmark = plan.benchmark
     given = json.dumps(benchmark.model_dump(exclude={"search", "report"}), default=str)
     settings: dict[str, Any] = json.loads(  # TOML has no None
@@ -44,10 +41,10 @@ def _settings(plan: Plan, folder: Path, out: Path) -> dict[str, Any]:
     )
     settings["name"] = f"{benchmark.name[:190]}-chosen"
     settings["budget"]["trials"] = 0
-    settings["plugins"] = [from_out(folder / path) for path in benchmark.plugins]
+    settings["plugins"] = [relative_path(folder / path, out) for path in benchmark.plugins]
     for method in settings["methods"].values():
         del method["search"]
         method["search_for"] = {}
     for (*tables, option), path in plan.paths.items():
-        functools.reduce(dict.__getitem__, tables, settings)[option] = from_out(path)
+        functools.reduce(dict.__getitem__, tables, settings)[option] = relative_path(path, out)
     return settings

@@ -10,6 +10,8 @@ from typing import Any, Literal
 FORMAT_VERSION = 1
 PROTOCOL_VERSION = 1  # raise it with any change that alters a run's result: docs/protocol.md
 
+HELD_OUT_RATES = ("rho_random", "rho_test", "rho_sweep")  # on points that selection never saw
+
 Scalar = bool | int | float | str
 Params = dict[str, Scalar]
 Status = Literal["ok", "diverged", "failed"]
@@ -104,6 +106,11 @@ class Record:
     distances: dict[str, list[float]] = field(default_factory=dict)
     witness: list[float] = field(default_factory=list)  # outputs that a reloaded model must repeat
     weights_size: int = 0
+
+    @property
+    def cause(self) -> str:
+        """The last line of `error`."""
+        return (self.error or "").strip().rpartition("\n")[2]
 
 
 @dataclass(kw_only=True)

@@ -51,7 +51,7 @@ def child_key(parent: Entry, record: Record) -> str:
 
 
 def child_entry(parent: Entry, record: Record, trial: int | None) -> Entry:
-    measured = numbers(record)
+    measured = _numbers(record)
     own = {"seed": record.seed} | ({} if trial is None else {"trial": trial})
     tags = {
         **own,
@@ -81,6 +81,6 @@ def child_entry(parent: Entry, record: Record, trial: int | None) -> Entry:
     )
 
 
-def numbers(record: Record) -> dict[str, float]:
+def _numbers(record: Record) -> dict[str, float]:
     values = vars(record.measures) | {name: record.params.get(name) for name in ("lr", "gamma")}
     return {name: float(value) for name, value in values.items() if value is not None}

@@ -84,9 +84,8 @@ class Mirror:
     def log_summary(self, summary: Entry, current: set[str]) -> None:
         """Finish a parent. Runs of the same cell whose keys are not `current` are marked."""
         run = self._parent(summary)
-        if run.tags.get(STATE) != (state := digest(summary.metrics)) or run.status != _status(
-            summary
-        ):
+        state = digest(summary.metrics)
+        if run.tags.get(STATE) != state or run.status != _status(summary):
             # A metric cannot be removed, only blanked.
             gone = run.metrics - {name for name, _, _ in summary.metrics}
             summary.metrics += [(name, math.nan, 0) for name in sorted(gone)]

@@ -9,7 +9,7 @@ from monobench.errors import InputError
 from monobench.process import Child, ChildDied, ChildError
 from monobench.study.records import Cell, Manifest, Record
 from monobench.tracking import settings
-from monobench.tracking.entries import Metric, child_entry, child_key, numbers, parent_entry
+from monobench.tracking.entries import Metric, child_entry, child_key, parent_entry
 
 if TYPE_CHECKING:
     from monobench.study.results import CellResult, Results
@@ -40,7 +40,7 @@ class Tracker:
 
     def cell_ended(self, result: "CellResult") -> None:
         summary = parent_entry(self._manifest, result.cell)
-        summary.metrics = _summary_metrics(result.finals)
+        summary.metrics = _summary_metrics(result, self._manifest)
         summary.failed = any(record.status == "failed" for record in result.finals)
         current = {child_key(summary, run) for run in [*result.trials.values(), *result.finals]}
         self._calls.put(("log_summary", summary, current))
@@ -95,17 +95,15 @@ class Tracker:
         return text.splitlines()[0][:600].rstrip(".") + "."
 
 
-def _summary_metrics(finals: list[Record]) -> list[Metric]:
-    from monobench.report.statistics import over_seeds
+def _summary_metrics(result: "CellResult", manifest: Manifest) -> list[Metric]:
+    from monobench.report.comparison import Summary
 
-    runs = [numbers(record) for record in finals if record.status == "ok"]
-    values = {"n": float(len(runs))}
-    for status in ("diverged", "failed"):
-        values[f"n_{status}"] = sum(record.status == status for record in finals)
-    values["n_infeasible"] = sum(record.feasible is False for record in finals)
-    for name in dict.fromkeys(name for run in runs for name in run):
-        estimate = over_seeds([run[name] for run in runs if name in run])
+    summary, params = Summary(result, manifest), result.params or {}
+    values: dict[str, Any] = {"n": len(summary.runs)}
+    values |= {f"n_{how}": summary.counts[how] for how in ("diverged", "failed", "infeasible")}
+    for name, estimate in summary.means.items():
         values[name] = estimate.mean
-        if estimate.interval and name not in ("lr", "gamma"):
+        if estimate.interval:
             values[f"{name}_low"], values[f"{name}_high"] = estimate.interval
+    values |= {name: params[name] for name in ("lr", "gamma") if name in params and summary.runs}
     return [(name, float(value), 0) for name, value in values.items()]

@@ -58,7 +58,7 @@ def check_output(output: object, n_rows: int) -> None:
 
 class Network:
     def __init__(self, module: nn.Module, shape: Shape, device: str = "cpu") -> None:
-        # Deferred: Numba is slow to import, and the main process never runs a network.
+        # Deferred: Numba is slow to import, and planning a benchmark does not need it.
         from monobench.training.tuned.engine import fastest_engine
 
         self.module, self.device = module.to(device), torch.device(device)
@@ -141,9 +141,9 @@ class Fitted:
         import skops.io
 
         # Trust comes from the installed plugin, never from the file.
-        trusted = [type(self.learner), *getattr(self.learner, "trusted_types", ())]
-        own = f"{trusted[0].__module__}.{trusted[0].__name__}"
-        if others := set(skops.io.get_untrusted_types(data=content)) - {own, *trusted}:
+        own = type(self.learner)
+        trusted = [f"{own.__module__}.{own.__name__}", *getattr(self.learner, "trusted_types", ())]
+        if others := set(skops.io.get_untrusted_types(data=content)) - set(trusted):
             raise ContractError(
                 f"save and load: the stored learner holds {sorted(others)}. If its plugin puts "
                 "them there, list them in the learner's `trusted_types`"

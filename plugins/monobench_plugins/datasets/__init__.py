@@ -1,6 +1,6 @@
 """The built-in datasets.
 
-Workers load this package too, so its modules import pandas and pooch only when called.
+Listing plugins loads this package, so its modules import pandas and pooch only when called.
 """
 
 from collections.abc import Callable
