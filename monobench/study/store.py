@@ -56,12 +56,11 @@ class Store:
 
     def check_usable(self) -> None:
         """Refuse a folder of a newer format, or one where our outputs would replace other files."""
-        if (self.folder / "records").is_dir():
+        if self._manifest.exists() and (self.folder / "records").is_dir():
             with contextlib.suppress(Damaged):
-                if self._manifest.exists():
-                    _read(self._manifest, _MANIFEST)
+                _read(self._manifest, _MANIFEST)
         elif other := next(self._outputs(self._manifest.name), None):
-            raise InputError(f"{other} was not written by monobench. Give another --out.")
+            raise InputError(f"This would overwrite {other}. Move it, or give another --out.")
 
     def _outputs(self, *more: str) -> Iterator[Path]:
         for pattern in (*DERIVED, *more):

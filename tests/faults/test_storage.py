@@ -97,7 +97,9 @@ def test_a_newer_format_is_refused_and_left_alone(out, victim):
     assert contents(out) == before
 
 
-def test_a_folder_that_holds_other_work_is_not_overwritten(tmp_path):
+@pytest.mark.parametrize("beside", ["notes", "records"])
+def test_a_folder_that_holds_other_work_is_not_overwritten(tmp_path, beside):
+    (tmp_path / beside).mkdir()
     (tmp_path / "results.csv").write_text("mine")
     result = invoke("run", write(tmp_path, tiny()), "--out", tmp_path)
     assert result.exit_code == 2
